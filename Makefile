@@ -1,0 +1,47 @@
+# Every target sets up what it needs in .venv. It takes Python 3.11 or newer, Rust and make.
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust -name '*.rs' -o -name Cargo.toml)
+export PYO3_PYTHON := $(abspath $(BIN)/python)
+
+.PHONY: build demo test lint bench wheel clean
+
+build: .venv/built
+
+demo: .venv/built
+	$(BIN)/python examples/cities.py
+
+test: .venv/built .venv/test.installed
+	cargo test --locked -p warm-core
+	$(BIN)/python -m pytest -q
+
+lint: .venv/test.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# The peers include torch, which is a download of several GB.
+bench: .venv/built .venv/bench.installed
+	$(BIN)/python -m pytest -q benches --benchmark-quiet
+
+wheel: .venv/demo.installed
+	$(BIN)/maturin build --release --out dist
+
+clean:
+	rm -rf .venv target dist python/warm/_core*.so
+
+.venv/created:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q 'pip>=25.1'
+	touch $@
+
+.PRECIOUS: .venv/%.installed
+.venv/%.installed: pyproject.toml .venv/created
+	$(BIN)/python -m pip install -q --group $*
+	touch $@
+
+.venv/built: $(SOURCES) .venv/demo.installed
+	env -u CONDA_PREFIX VIRTUAL_ENV=$(abspath .venv) $(BIN)/maturin develop --release
+	touch $@

@@ -1,0 +1,247 @@
+"""The memories: one that keeps its facts and grows, and one that is a single field."""
+
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from warm import _core, encode
+from warm._core import Codebook, Field, Match, Matches
+from warm.encode import Encoder
+
+Value: TypeAlias = str | int | float | bool | bytes | np.generic
+Path: TypeAlias = str | PathLike[str]
+
+
+class Memory:
+    """What every memory can do: answer cues, describe itself and be saved."""
+
+    _native: _core.Memory
+
+    def recall(self, cue: Any, *, force: bool = False) -> Match | None:
+        """The value that the cue points to, or None. `force` gives a guess, however weak."""
+        return self._native.recall(cue, force)
+
+    def recall_many(self, cues: Iterable[Any], *, force: bool = False) -> Matches:
+        """What `recall` gives for each cue in a list, an array or a batch."""
+        return self._native.recall_many(cues, force)
+
+    def top(self, cue: Any, k: int = 3, *, force: bool = False) -> list[Match]:
+        """Up to `k` different values that the cue points to, best first."""
+        return self._native.top(cue, k, force)
+
+    def digest(self) -> str:
+        """A hash, in hex, of the settings, the contents and the fields, but not their history."""
+        return self._native.digest()
+
+    def save(self, path: Path) -> None:
+        """Write one file that `warm.load` reads. A failure leaves an existing file as it was."""
+        from warm import store  # which imports this module
+
+        store.save(self, path)
+
+    @property
+    def nbytes(self) -> int:
+        """About how much RAM the memory holds."""
+        return self._native.nbytes()
+
+    @property
+    def encoder(self) -> Encoder:
+        return encode._wrap(self._native.settings()[0])
+
+    @property
+    def dim(self) -> int:
+        return self._native.settings()[1]
+
+    @property
+    def seed(self) -> int:
+        return self._native.settings()[2]
+
+    @property
+    def error_rate(self) -> float:
+        """At most this share of the cues that are unrelated to every key get an answer."""
+        return self._native.settings()[3]
+
+    @property
+    def min_score(self) -> float:
+        """The least score of an answer from the fields."""
+        return self._native.settings()[4]
+
+    def __len__(self) -> int:
+        """The number of facts, counting copies."""
+        return self._native.total()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.encoder!r}, dim={self.dim}, {len(self)} facts)"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from warm import store
+
+        return store.unpickle, (store.FORMAT_VERSION, *self._native.journal())
+
+    @classmethod
+    def _wrap(cls, native: _core.Memory) -> Self:
+        memory = object.__new__(cls)
+        memory._native = native
+        return memory
+
+
+class _Writable(Memory):
+    def insert(self, key: Any, value: Value) -> None:
+        """Add one fact. A key may hold several values, and a fact may be added more than once."""
+        self._native.insert(key, value)
+
+    def insert_many(self, keys: Iterable[Any], values: Iterable[Value]) -> None:
+        """Add a fact for each key and its value: all of them, or on any error none."""
+        self._native.insert_many(keys, values)
+
+    def remove(self, key: Any, value: Value) -> None:
+        """Take away one copy of a fact, as if it had never been added, or raise KeyError.
+
+        A `HolographicMemory` has no keys, so it can only check that some fact has this value.
+        Removing under the wrong key stores that fact's opposite; inserting it undoes that.
+        """
+        self._native.remove(key, value)
+
+    def merge(self, other: Self) -> None:
+        """Add every fact of a memory of the same kind and settings, which is left as it is."""
+        if not (isinstance(other, _Writable) and other._native.kind == self._native.kind):
+            raise TypeError(f"cannot merge a {type(other).__name__} into a {type(self).__name__}")
+        self._native.merge(other._native)
+
+
+class PhaseVectorMemory(_Writable):
+    """A memory that keeps its facts and grows, split over as many small fields as it needs.
+
+    A stored key is answered exactly, and any other cue by the facts that are like it. Keys are
+    `Symbol`s unless an `encoder` is given; `resolution=r` is short for `encode.Number(r)`.
+    `dim` is the size of each field: by default 2048, or 1024 for `Text`.
+
+    >>> mem = PhaseVectorMemory(encode.Text())
+    >>> mem["Zürich"] = "CH"
+    >>> mem.recall("Zurick").value, mem["ZÜRICH"], "Bern" in mem
+    ('CH', 'CH', False)
+    """
+
+    def __init__(
+        self,
+        encoder: Encoder | None = None,
+        *,
+        resolution: float | None = None,
+        dim: int | None = None,
+        seed: int = 0,
+        error_rate: float = 0.001,
+        min_score: float | None = None,
+    ) -> None:
+        native = _choose_encoder(encoder, resolution)
+        self._native = _core.Memory.growing(native, dim, seed, error_rate, min_score)
+
+    def items(self) -> list[tuple[Any, Any]]:
+        """A (key, value) pair for each copy of each fact, sorted. Keys are in canonical form."""
+        return self._native.items(False)
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        """The heaviest value of exactly this key, or `default`."""
+        value = self._native.get(key)
+        return default if value is None else value
+
+    def __getitem__(self, key: Any) -> Any:
+        value = self._native.get(key)
+        if value is None:
+            raise KeyError(key)
+        return value
+
+    def __setitem__(self, key: Any, value: Value) -> None:
+        self._native.set(key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        self._native.delete(key)
+
+    def __contains__(self, key: Any) -> bool:
+        return self._native.contains(key)
+
+    def __iter__(self) -> Iterator[Any]:
+        """Each distinct key, sorted."""
+        return iter(self._native.items(True))
+
+
+class _OneField(Memory):
+    @property
+    def field(self) -> Field:
+        """The sum of each key's vector bound to its value's."""
+        return self._native.field()
+
+    @property
+    def codebook(self) -> Codebook:
+        """The vectors of the declared values, or else of those now present."""
+        return self._native.codebook()
+
+    @property
+    def capacity(self) -> int:
+        """The facts up to which `recall` answers at least 99% of keys, if they are unrelated."""
+        return self._native.capacity()
+
+    def with_field(self, field: Field) -> "FrozenMemory":
+        """A read-only memory with these settings and values over another field."""
+        return FrozenMemory._wrap(self._native.with_field(field))
+
+
+class HolographicMemory(_OneField, _Writable):
+    """One field of fixed size that keeps no keys. Past its `capacity` it answers less often.
+
+    Keys go through `encoder` (by default `Symbol`), or are `PhaseVector`s already. `values`
+    declares every value that may be stored, which makes recall much faster; it may also be a
+    `Codebook`. `dim` is by default that codebook's, or 4096.
+
+    >>> holo = HolographicMemory(dim=1024, values=["Lima", "Oslo"])
+    >>> holo.insert("Peru", "Lima")
+    >>> holo.recall("Peru").value, holo.recall("Chad")
+    ('Lima', None)
+    """
+
+    def __init__(
+        self,
+        encoder: Encoder | None = None,
+        *,
+        resolution: float | None = None,
+        dim: int | None = None,
+        values: Iterable[Value] | Codebook | None = None,
+        seed: int = 0,
+        error_rate: float = 0.001,
+        min_score: float | None = None,
+    ) -> None:
+        native = _choose_encoder(encoder, resolution)
+        if dim is None:
+            dim = values.dim if isinstance(values, Codebook) else 4096
+        if values is not None and not isinstance(values, Codebook):
+            values = Codebook.walsh(values, dim, seed)
+        self._native = _core.Memory.holographic(native, dim, seed, error_rate, min_score, values)
+
+    def correct(self, key: Any, value: Value, old: Value | None = None) -> None:
+        """Replace a stored key's value: read the old one, cancel it and store the new one.
+
+        It raises KeyError if the key recalls nothing. Past `capacity` the read cannot be
+        trusted, so it raises ValueError unless the `old` value is given.
+        """
+        self._native.correct(key, value, old)
+
+
+class FrozenMemory(_OneField):
+    """A holographic memory that can be read and saved, but not changed."""
+
+    def __init__(self) -> None:
+        raise TypeError("a FrozenMemory comes from HolographicMemory.with_field or warm.load")
+
+
+def _choose_encoder(encoder: Encoder | None, resolution: float | None) -> _core.Encoder:
+    if encoder is None:
+        encoder = encode.Symbol() if resolution is None else encode.Number(resolution)
+    elif resolution is not None:
+        raise TypeError("give an encoder or a resolution, not both")
+    elif not isinstance(encoder, Encoder):
+        raise TypeError(
+            f"expected an encoder such as encode.Text(), not {encoder!r:.60}; "
+            "resolution and dim are passed by name"
+        )
+    return encoder._native

@@ -1,0 +1,239 @@
+//! Finds the entries that a field binds to a key, and keeps those that stand out from the noise.
+
+use std::cmp::Reverse;
+use std::iter::zip;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::dense::{Rotor, Sketch, slack};
+use super::walsh::Walsh;
+use super::{Codebook, Form};
+use crate::buffer::Buffer;
+use crate::evidence::{Ask, Match, Ranking, Standard, crosstalk};
+use crate::field::Field;
+use crate::kernels::vectorised;
+use crate::phase::{Levels, Phases, Rows, check_same_dim, on_one_axis};
+use crate::probe::Probe;
+use crate::{Result, parallel};
+
+/// Inner products and entry indices, best first. Ties go to the lower index.
+type Leaders = SmallVec<[(Reverse<i32>, usize); 4]>;
+
+/// Unbound probes are multiplied in groups of about this many bytes, which stay in cache.
+const GROUP_BYTES: usize = 200_000;
+
+impl Codebook {
+    /// `field` as this book reads it.
+    pub fn probe(&self, field: &Field) -> Result<Probe> {
+        check_same_dim(field.dim(), self.dim)?;
+        Ok(Probe::new(&field.sums()[..2 * self.span()]))
+    }
+
+    /// The entries that `field` holds.
+    pub fn clean_field(&self, field: &Field, standard: Standard, ask: Ask) -> Result<Ranking> {
+        let no_key = Phases::build(1, self.dim, Levels::ALL, |_, _| {})?;
+        Ok(self.read(&self.probe(field)?, &no_key, 0..1, standard, ask)?.remove(0))
+    }
+
+    /// The entries most like each of `vectors[range]`.
+    pub fn clean_vectors(
+        &self,
+        vectors: &Phases,
+        range: Range<usize>,
+        standard: Standard,
+        ask: Ask,
+    ) -> Result<Vec<Ranking>> {
+        self.read(&Probe::of_identity(self.span()), &Inverted(vectors), range, standard, ask)
+    }
+
+    /// The entries that `probe` binds to each of `keys[range]`.
+    pub fn read(
+        &self,
+        probe: &Probe,
+        keys: &dyn Rows,
+        range: Range<usize>,
+        standard: Standard,
+        ask: Ask,
+    ) -> Result<Vec<Ranking>> {
+        check_same_dim(keys.dim(), self.dim)?;
+        if self.labels.is_empty() || ask.limit == 0 {
+            return Ok(vec![Ranking::new(); range.len()]);
+        }
+        let bars = [self.two_level(), true].map(|two_level| {
+            let noise = crosstalk(probe.energy, two_level);
+            (probe.score(noise), standard.threshold(noise, self.count()))
+        });
+        let search = Search { book: self, probe, keys, standard, ask, bars };
+        Ok(if let Form::Walsh(walsh) = &self.form {
+            parallel::each(range, self.search_work(), |part| search.by_transform(walsh, part))
+        } else {
+            let (sketch, rotor) = (self.sketch()?, Rotor::new(probe));
+            parallel::each(range, self.search_work(), |part| {
+                search.by_product(sketch, &rotor, part)
+            })
+        })
+    }
+
+    /// About how many dimensions the search for one key touches.
+    pub fn search_work(&self) -> usize {
+        match self.form {
+            Form::Walsh(_) => self.dim + 2 * self.count(),
+            _ => self.dim * (4 + self.count() / 8),
+        }
+    }
+
+    fn sketch(&self) -> Result<&Sketch> {
+        if let Some(sketch) = self.sketch.get() {
+            return Ok(sketch);
+        }
+        let sketch = Sketch::new(self)?;
+        Ok(self.sketch.get_or_init(|| sketch))
+    }
+}
+
+struct Search<'a> {
+    book: &'a Codebook,
+    probe: &'a Probe,
+    keys: &'a dyn Rows,
+    standard: Standard,
+    ask: Ask,
+    /// The noise and the threshold: for most keys, then for two-level ones.
+    bars: [(f64, i64); 2],
+}
+
+impl Search<'_> {
+    fn by_transform(&self, walsh: &Walsh, part: Range<usize>) -> Vec<Ranking> {
+        let mut scratch = Buffer::zeros(self.book.dim);
+        let mut scores = Buffer::zeros(walsh.scores_len());
+        part.map(|index| {
+            let key = self.keys.row(index, &mut scratch);
+            walsh.score(self.probe, key, &mut scores);
+            self.judge(key, &leaders(&scores[..self.book.count()], self.ask.depth()))
+        })
+        .collect()
+    }
+
+    fn by_product(&self, sketch: &Sketch, rotor: &Rotor, part: Range<usize>) -> Vec<Ranking> {
+        let (count, width) = (self.book.count(), sketch.width);
+        // Twelve probes are a whole number of tiles on every backend.
+        let group = (GROUP_BYTES / width.max(4 * count) / 12 * 12).max(12).min(part.len().max(1));
+        let (mut key, mut entry) = (Buffer::zeros(self.book.dim), Buffer::zeros(self.book.dim));
+        let (mut probes, mut rough) = (Buffer::zeros(group * width), vec![0; group * count]);
+        let mut rankings = Vec::with_capacity(part.len());
+        for start in part.clone().step_by(group) {
+            let cues = start..part.end.min(start + group);
+            for (index, out) in zip(cues.clone(), probes.chunks_mut(width)) {
+                rotor.unbind(self.keys.row(index, &mut key), out);
+            }
+            sketch.score(&probes[..cues.len() * width], &mut rough[..cues.len() * count]);
+            for (index, rough) in zip(cues, rough.chunks(count)) {
+                let key = self.keys.row(index, &mut key);
+                let mut shortlist = self.shortlist(rough);
+                for (product, index) in &mut shortlist {
+                    *product = Reverse(self.probe.product(key, self.book.row(*index, &mut entry)));
+                }
+                shortlist.sort_unstable();
+                rankings.push(self.judge(key, &shortlist));
+            }
+        }
+        rankings
+    }
+
+    /// The leaders, and any other entry that rounding could have kept from being an answer.
+    fn shortlist(&self, rough: &[i32]) -> Leaders {
+        let best = leaders(rough, self.ask.depth());
+        let [.., (Reverse(last_answer), _), (Reverse(next), _)] = best[..] else { return best };
+        let floor = last_answer - slack(self.book.dim);
+        if best.len() == rough.len() || next < floor {
+            return best;
+        }
+        zip(rough, 0..)
+            .filter(|&(&score, _)| score >= floor)
+            .map(|(&s, i)| (Reverse(s), i))
+            .collect()
+    }
+
+    fn judge(&self, key: &[u8], leaders: &Leaders) -> Ranking {
+        let two_level = on_one_axis(key) && key.iter().any(|&phase| phase != key[0]);
+        let (noise, threshold) = self.bars[usize::from(two_level)];
+        let mut ranking = Ranking::new();
+        for (rank, &(Reverse(product), index)) in leaders.iter().enumerate().take(self.ask.limit) {
+            let product = i64::from(product);
+            let score = self.probe.score(product);
+            if !(self.ask.force || product > threshold && score >= self.standard.min_score()) {
+                break;
+            }
+            let next = leaders.get(rank + 1).map_or(product.min(0), |&(next, _)| next.0.into());
+            let (value, margin) =
+                (self.book.labels[index].clone(), self.probe.score(product - next));
+            ranking.push(Match { value, score, margin, noise, exact: false });
+        }
+        ranking
+    }
+}
+
+/// The `depth` highest of `scores`, which is not empty.
+fn leaders(scores: &[i32], depth: usize) -> Leaders {
+    if depth != 2 || scores.len() < 2 {
+        let mut all: Leaders = scores.iter().map(|&score| Reverse(score)).zip(0..).collect();
+        if depth < all.len() {
+            all.select_nth_unstable(depth);
+            all.truncate(depth);
+        }
+        all.sort_unstable();
+        return all;
+    }
+    // Every `recall` wants the best two, and a few vector passes find them fastest.
+    vectorised(
+        #[inline(always)]
+        || {
+            let best = highest(scores);
+            let first = position(scores, best);
+            let (before, after) = (&scores[..first], &scores[first + 1..]);
+            let (earlier, later) = (highest(before), highest(after));
+            let second = if earlier >= later && first > 0 {
+                (Reverse(earlier), position(before, earlier))
+            } else {
+                (Reverse(later), first + 1 + position(after, later))
+            };
+            Leaders::from_slice(&[(Reverse(best), first), second])
+        },
+    )
+}
+
+#[inline(always)]
+fn highest(scores: &[i32]) -> i32 {
+    scores.iter().copied().fold(i32::MIN, i32::max)
+}
+
+/// Where `wanted` first is. Whole blocks are tested without branching, which vectorises.
+#[inline(always)]
+fn position(scores: &[i32], wanted: i32) -> usize {
+    let mut start = 0;
+    for block in scores.as_chunks::<32>().0 {
+        if block.iter().fold(false, |found, &score| found | (score == wanted)) {
+            break;
+        }
+        start += 32;
+    }
+    start + scores[start..].iter().take_while(|&&score| score != wanted).count()
+}
+
+/// Each vector's inverse. Unbinding that from the identity leaves the vector itself.
+struct Inverted<'a>(&'a Phases);
+
+impl Rows for Inverted<'_> {
+    fn count(&self) -> usize {
+        self.0.count()
+    }
+
+    fn dim(&self) -> usize {
+        self.0.dim()
+    }
+
+    fn row<'a>(&'a self, index: usize, scratch: &'a mut [u8]) -> &'a [u8] {
+        zip(&mut *scratch, self.0.get(index)).for_each(|(out, phase)| *out = phase.wrapping_neg());
+        scratch
+    }
+}

@@ -1,0 +1,266 @@
+//! Fields: exact sums of phasors, a (real, imaginary) pair of 64-bit integers a dimension.
+
+use std::iter::zip;
+use std::ops::Range;
+
+use crate::buffer::Buffer;
+use crate::direction::nearest_phase;
+use crate::error::ensure;
+use crate::kernels::{self, AMPLITUDE, vectorised};
+use crate::phase::{Levels, Phases, Rows, check_dim, check_same_dim, identity};
+use crate::wire::Reader;
+use crate::{Error, Result, parallel};
+
+/// Sums stay within this on both sides of zero, so negation is always safe.
+const LIMIT: u64 = i64::MAX as u64;
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    sums: Vec<i64>,
+    /// No sum is larger in magnitude. It proves headroom without a pass over the sums.
+    bound: u64,
+}
+
+impl PartialEq for Field {
+    fn eq(&self, other: &Self) -> bool {
+        self.sums == other.sums
+    }
+}
+
+fn overflow(sum: i128) -> Error {
+    Error::Overflow(format!("a sum of {sum} does not fit a field's 64 bits; use smaller weights"))
+}
+
+impl Field {
+    pub fn zeros(dim: usize) -> Self {
+        Self { sums: vec![0; 2 * dim], bound: 0 }
+    }
+
+    /// From real and imaginary parts in turn.
+    pub fn from_sums(sums: Vec<i64>) -> Result<Self> {
+        assert!(sums.len().is_multiple_of(2));
+        check_dim(sums.len() / 2)?;
+        let bound = sums.iter().map(|sum| sum.unsigned_abs()).max().unwrap_or(0);
+        if bound > LIMIT {
+            return Err(overflow(i64::MIN.into()));
+        }
+        Ok(Self { sums, bound })
+    }
+
+    fn from_wide(sums: impl Iterator<Item = i128>) -> Result<Self> {
+        let narrowed = sums.map(|sum| i64::try_from(sum).map_err(|_| overflow(sum)));
+        Self::from_sums(narrowed.collect::<Result<_>>()?)
+    }
+
+    pub fn bundle(vectors: &dyn Rows) -> Result<Self> {
+        let mut field = Self::zeros(vectors.dim());
+        field.add_bundle(&Bundle::of(vectors, None, 0..vectors.count())?, 1)?;
+        Ok(field)
+    }
+
+    pub fn dim(&self) -> usize {
+        self.sums.len() / 2
+    }
+
+    pub fn sums(&self) -> &[i64] {
+        &self.sums
+    }
+
+    pub fn nbytes(&self) -> usize {
+        size_of_val(self.sums())
+    }
+
+    /// Adds `times` copies of `other`, or fails and changes nothing.
+    pub fn add(&mut self, other: &Self, times: i64) -> Result<()> {
+        check_same_dim(self.dim(), other.dim())?;
+        self.add_terms(&other.sums, other.bound, times)
+    }
+
+    /// Adds `times` copies of `bundle`, or fails and changes nothing.
+    pub fn add_bundle(&mut self, bundle: &Bundle, times: i64) -> Result<()> {
+        match &bundle.earlier {
+            None => self.add_terms(&bundle.recent, bundle.recent_bound(), times),
+            Some(earlier) => {
+                let mut whole = earlier.clone();
+                whole.add_terms(&bundle.recent, bundle.recent_bound(), 1)?;
+                self.add(&whole, times)
+            }
+        }
+    }
+
+    fn add_terms<T: Copy + Into<i64>>(
+        &mut self,
+        terms: &[T],
+        bound: u64,
+        times: i64,
+    ) -> Result<()> {
+        assert_eq!(terms.len(), self.sums.len());
+        let bound = bound.saturating_mul(times.unsigned_abs()).saturating_add(self.bound);
+        if bound > LIMIT {
+            let exact = zip(&self.sums, terms)
+                .map(|(&sum, &term)| i128::from(sum) + i128::from(term.into()) * i128::from(times));
+            *self = Self::from_wide(exact)?;
+            return Ok(());
+        }
+        self.bound = bound;
+        let pairs = zip(&mut self.sums, terms);
+        vectorised(
+            #[inline(always)]
+            || match times {
+                // Vectors of 64-bit products are slow, and these two are nearly all the calls.
+                1 => pairs.for_each(|(sum, &term)| *sum += term.into()),
+                -1 => pairs.for_each(|(sum, &term)| *sum -= term.into()),
+                _ => pairs.for_each(|(sum, &term)| *sum += term.into() * times),
+            },
+        );
+        Ok(())
+    }
+
+    /// Turns each pair by a phase, or back by it, and rounds. Exact for quarter turns.
+    pub fn rotate(&self, phases: &[u8], backwards: bool) -> Result<Self> {
+        check_same_dim(self.dim(), phases.len())?;
+        let mut planes = Buffer::zeros(self.sums.len());
+        kernels::phasor_planes(&mut planes, phases);
+        let (cos, sin) = planes.split_at_mut(self.dim());
+        if backwards {
+            sin.iter_mut().for_each(|sin| *sin = -*sin);
+        }
+        let pairs = zip(self.sums.as_chunks::<2>().0, zip(&*cos, &*sin));
+        macro_rules! turned {
+            ($int:ty, $pair:expr) => {{
+                let (&[x, y], (&cos, &sin)) = $pair;
+                let (x, y, cos, sin) = (x as $int, y as $int, cos as $int, sin as $int);
+                [x * cos - y * sin, x * sin + y * cos]
+                    .map(|part| (part + if part < 0 { -63 } else { 63 }) / AMPLITUDE as $int)
+            }};
+        }
+        if self.bound >= 1 << 23 {
+            return Self::from_wide(pairs.flat_map(|pair| turned!(i128, pair)));
+        }
+        let mut sums = vec![0; self.sums.len()];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (out, pair) in zip(sums.as_chunks_mut().0, pairs) {
+                    *out = turned!(i32, pair).map(i64::from);
+                }
+            },
+        );
+        Ok(Self { sums, bound: 2 * self.bound })
+    }
+
+    /// Moves dimension `d` to `d + shift`, round the end.
+    pub fn permute(&self, shift: i64) -> Self {
+        let mut field = self.clone();
+        field.sums.rotate_right(2 * shift.rem_euclid(self.dim() as i64) as usize);
+        field
+    }
+
+    /// The nearest phase to each pair.
+    pub fn normalize(&self, levels: Levels) -> Result<Phases> {
+        let pairs = self.sums.as_chunks::<2>().0;
+        Phases::build(1, self.dim(), levels, |_, out| {
+            for (phase, &[real, imaginary]) in zip(&mut *out, pairs) {
+                *phase = nearest_phase(real, imaginary, levels).unwrap_or(0);
+            }
+            // A fixed phase where the sums cancel would make unrelated bundles look alike.
+            if pairs.contains(&[0, 0]) {
+                let mut drawn = vec![0; out.len()];
+                levels.draw("tie", 0, out, &mut drawn);
+                for ((phase, drawn), pair) in zip(zip(out, drawn), pairs) {
+                    *phase = if *pair == [0, 0] { drawn } else { *phase };
+                }
+            }
+        })
+    }
+
+    /// The stored form: the narrowest width in bytes that holds every sum, then the sums.
+    pub fn pack(&self) -> Vec<u8> {
+        let spread = self.sums.iter().fold(0, |bits, sum| bits | (sum ^ (sum >> 63)));
+        let width = (65 - spread.leading_zeros() as usize).div_ceil(8);
+        let mut out = vec![width as u8];
+        out.extend(self.sums.iter().flat_map(|sum| sum.to_le_bytes().into_iter().take(width)));
+        out
+    }
+
+    pub fn unpack(bytes: &[u8]) -> Result<Self> {
+        let mut reader = Reader(bytes);
+        let width = usize::from(reader.byte()?);
+        ensure!(
+            (1..=8).contains(&width) && reader.0.len().is_multiple_of(2 * width),
+            Damaged,
+            "a field's length does not fit its width"
+        );
+        check_dim(reader.0.len() / (2 * width))?;
+        let sum = |digits: &[u8]| {
+            let sign = i64::from(digits[width - 1] as i8) >> 7;
+            digits.iter().rev().fold(sign, |sum, &digit| sum << 8 | i64::from(digit))
+        };
+        Self::from_sums(reader.0.chunks(width).map(sum).collect())
+    }
+}
+
+/// A sum in the making. Phasors go into 16-bit lanes, which are emptied before they could wrap.
+pub struct Bundle {
+    recent: Buffer<i16>,
+    recent_count: u64,
+    earlier: Option<Field>,
+}
+
+impl Bundle {
+    const ROOM: u64 = (i16::MAX as i64 / AMPLITUDE) as u64;
+
+    pub fn new(dim: usize) -> Self {
+        Self { recent: Buffer::zeros(2 * dim), recent_count: 0, earlier: None }
+    }
+
+    /// The sum over `range` of each of `keys`, bound to its row of `values` if there are any.
+    pub fn of(keys: &dyn Rows, values: Option<&dyn Rows>, range: Range<usize>) -> Result<Self> {
+        let dim = keys.dim();
+        let mut parts = parallel::parts(range, dim, |part| {
+            let mut bundle = Self::new(dim);
+            let (mut key, mut value) = (Buffer::zeros(dim), Buffer::zeros(dim));
+            for index in part {
+                let value = values.map_or(identity(dim), |values| values.row(index, &mut value));
+                bundle.add(keys.row(index, &mut key), value)?;
+            }
+            Ok(bundle)
+        });
+        let mut whole: Self = parts.pop().expect("there is always one part")?;
+        for part in parts {
+            whole.absorb(&part?, 1)?;
+        }
+        Ok(whole)
+    }
+
+    /// Adds the binding of `a` and `b`.
+    pub fn add(&mut self, a: &[u8], b: &[u8]) -> Result<()> {
+        if self.recent_count == Self::ROOM {
+            let bound = self.recent_bound();
+            let earlier = self.earlier.get_or_insert_with(|| Field::zeros(a.len()));
+            earlier.add_terms(&self.recent, bound, 1)?;
+            self.recent.fill(0);
+            self.recent_count = 0;
+        }
+        kernels::add_phasors(&mut self.recent, a, b);
+        self.recent_count += 1;
+        Ok(())
+    }
+
+    /// Adds `times` copies of `other`.
+    pub fn absorb(&mut self, other: &Self, times: i64) -> Result<()> {
+        let dim = self.recent.len() / 2;
+        self.earlier.get_or_insert_with(|| Field::zeros(dim)).add_bundle(other, times)
+    }
+
+    fn recent_bound(&self) -> u64 {
+        self.recent_count * AMPLITUDE as u64
+    }
+}
+
+impl From<Field> for Bundle {
+    fn from(field: Field) -> Self {
+        let empty = Self::new(field.dim());
+        Self { earlier: Some(field), ..empty }
+    }
+}

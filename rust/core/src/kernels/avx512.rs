@@ -1,0 +1,96 @@
+//! AVX-512 with VBMI and VNNI: Intel from Ice Lake on, and AMD from Zen 4 on.
+
+use std::arch::x86_64::*;
+
+use super::lanes::{Lanes, by_intrinsic};
+use super::table::COSINE;
+
+/// Only [`Avx512::detect`] makes one, so holding it proves the features that `enable` lists.
+#[derive(Clone, Copy)]
+pub struct Avx512(());
+
+impl Avx512 {
+    pub fn detect() -> Option<Self> {
+        let supported = is_x86_feature_detected!("avx512f")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("avx512vbmi")
+            && is_x86_feature_detected!("avx512vnni");
+        supported.then_some(Self(()))
+    }
+
+    /// One stage of the transform. `upper` marks the lanes that are subtracted from their partner.
+    #[inline(always)]
+    fn butterfly(self, values: __m512i, partners: __m512i, upper: u16) -> __m512i {
+        // SAFETY: `self` proves AVX-512.
+        unsafe { _mm512_mask_sub_epi32(self.add32(values, partners), upper, partners, values) }
+    }
+}
+
+impl Lanes for Avx512 {
+    type Vector = __m512i;
+
+    #[inline(always)]
+    fn enable<T>(self, job: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vnni")]
+        fn enabled<T>(job: impl FnOnce() -> T) -> T {
+            job()
+        }
+        // SAFETY: `self` proves each of these features.
+        unsafe { enabled(job) }
+    }
+
+    by_intrinsic!(add8 = _mm512_add_epi8, sub8 = _mm512_sub_epi8, add16 = _mm512_add_epi16);
+    by_intrinsic!(add32 = _mm512_add_epi32, sub32 = _mm512_sub_epi32);
+
+    #[inline(always)]
+    fn cos(self, phases: __m512i) -> __m512i {
+        // SAFETY: `self` proves AVX-512 with VBMI.
+        unsafe {
+            // The cosine is even, and the table has the same entry at 127 as at 128.
+            let index = _mm512_min_epu8(_mm512_abs_epi8(phases), self.splat8(127));
+            _mm512_permutex2var_epi8(self.load(&COSINE), index, self.load(&COSINE[64..]))
+        }
+    }
+
+    #[inline(always)]
+    fn phasors(self, phases: __m512i) -> [__m512i; 4] {
+        // SAFETY: `self` proves AVX-512.
+        unsafe {
+            // Unpacking stays within each quarter of a register, so deal the phases out first.
+            let dealt = _mm512_permutexvar_epi64(self.load(&[0i64, 4, 1, 5, 2, 6, 3, 7]), phases);
+            let [cos, sin] = self.cos_sin(dealt);
+            let (low, high) = (_mm512_unpacklo_epi8(cos, sin), _mm512_unpackhi_epi8(cos, sin));
+            [
+                _mm512_cvtepi8_epi16(_mm512_castsi512_si256(low)),
+                _mm512_cvtepi8_epi16(_mm512_extracti64x4_epi64::<1>(low)),
+                _mm512_cvtepi8_epi16(_mm512_castsi512_si256(high)),
+                _mm512_cvtepi8_epi16(_mm512_extracti64x4_epi64::<1>(high)),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn dot2(self, sums: __m512i, a: __m512i, b: __m512i) -> __m512i {
+        // SAFETY: `self` proves VNNI.
+        unsafe { _mm512_dpwssd_epi32(sums, a, b) }
+    }
+
+    #[inline(always)]
+    fn dot4(self, sums: __m512i, small: __m512i, signed: __m512i) -> __m512i {
+        // SAFETY: `self` proves VNNI.
+        unsafe { _mm512_dpbusd_epi32(sums, small, signed) }
+    }
+
+    #[inline(always)]
+    fn walsh(self, mut values: __m512i) -> __m512i {
+        // SAFETY: `self` proves AVX-512.
+        unsafe {
+            values = self.butterfly(values, _mm512_shuffle_epi32::<0xB1>(values), 0xAAAA);
+            values = self.butterfly(values, _mm512_shuffle_epi32::<0x4E>(values), 0xCCCC);
+            values = self.butterfly(values, _mm512_shuffle_i32x4::<0xB1>(values, values), 0xF0F0);
+            self.butterfly(values, _mm512_shuffle_i32x4::<0x4E>(values, values), 0xFF00)
+        }
+    }
+}

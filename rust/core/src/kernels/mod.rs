@@ -1,0 +1,150 @@
+//! The hot loops, compiled for each instruction set and chosen at run time.
+//!
+//! `loops` writes each loop once over the [`lanes::Lanes`] trait, and one file per instruction
+//! set implements the trait. All arithmetic is exact, so every backend gives the same bytes.
+//! This is the only module with unsafe code.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod lanes;
+mod loops;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod scalar;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use lanes::Lanes;
+pub use loops::{BLOCK, SMALL_LIMIT};
+pub use table::{AMPLITUDE, cos, sin};
+
+use crate::{Error, Result};
+
+/// An instruction set. Each holds a token that only exists if this CPU supports it.
+#[derive(Clone, Copy)]
+enum Backend {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(avx512::Avx512),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(avx2::Avx2),
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::Neon),
+    Scalar(scalar::Scalar),
+}
+
+/// The backends that this CPU can run, fastest first.
+static SUPPORTED: LazyLock<Vec<(&str, Backend)>> = LazyLock::new(|| {
+    let candidates = [
+        #[cfg(target_arch = "x86_64")]
+        avx512::Avx512::detect().map(|lanes| ("avx512", Backend::Avx512(lanes))),
+        #[cfg(target_arch = "x86_64")]
+        avx2::Avx2::detect().map(|lanes| ("avx2", Backend::Avx2(lanes))),
+        #[cfg(target_arch = "aarch64")]
+        neon::Neon::detect().map(|lanes| ("neon", Backend::Neon(lanes))),
+        Some(("scalar", Backend::Scalar(scalar::Scalar))),
+    ];
+    candidates.into_iter().flatten().collect()
+});
+static CHOSEN: AtomicUsize = AtomicUsize::new(0);
+
+pub fn available() -> Vec<&'static str> {
+    SUPPORTED.iter().map(|&(name, _)| name).collect()
+}
+
+pub fn chosen() -> &'static str {
+    SUPPORTED[CHOSEN.load(Relaxed)].0
+}
+
+/// Forces a backend. It may be called at any time, since all of them agree.
+pub fn choose(name: &str) -> Result<()> {
+    let names = available();
+    let index =
+        names.iter().position(|known| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            Error::Invalid(format!(
+                "this CPU has no '{name}' kernels; use one of {}",
+                names.join(", ")
+            ))
+        })?;
+    CHOSEN.store(index, Relaxed);
+    Ok(())
+}
+
+/// Evaluates `$body` with `$lanes` bound to the chosen backend, compiled for its instructions.
+macro_rules! dispatch {
+    ($lanes:ident => $body:expr) => {
+        match SUPPORTED[CHOSEN.load(Relaxed)].1 {
+            #[cfg(target_arch = "x86_64")]
+            Backend::Avx512($lanes) => $lanes.enable(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            Backend::Avx2($lanes) => $lanes.enable(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            Backend::Neon($lanes) => $lanes.enable(
+                #[inline(always)]
+                || $body,
+            ),
+            Backend::Scalar($lanes) => $lanes.enable(
+                #[inline(always)]
+                || $body,
+            ),
+        }
+    };
+}
+
+/// Compiles a plain loop once per backend, for the compiler to vectorise.
+/// Mark the closure `#[inline(always)]`, or it is only compiled for the baseline.
+#[inline(always)]
+pub fn vectorised<T>(job: impl FnOnce() -> T) -> T {
+    dispatch!(lanes => job())
+}
+
+/// The sum of `cos(a[d] - b[d])`. Exact up to 2^24 dimensions.
+pub fn cosine_sum(a: &[u8], b: &[u8]) -> i32 {
+    dispatch!(lanes => loops::cosine_sum(lanes, a, b))
+}
+
+/// Writes the cosines of `phases` to the first half of `planes`, and the sines to the second.
+pub fn phasor_planes(planes: &mut [i8], phases: &[u8]) {
+    dispatch!(lanes => loops::phasor_planes(lanes, planes, phases))
+}
+
+/// Adds the phasor of `a[d] + b[d]` to the pair `sums[2d], sums[2d + 1]`.
+/// Sums that start at zero have room for 258 calls.
+pub fn add_phasors(sums: &mut [i16], a: &[u8], b: &[u8]) {
+    dispatch!(lanes => loops::add_phasors(lanes, sums, a, b))
+}
+
+/// Sets bin `d mod bins.len()` to the sum of the inner products of `field`'s pair `d` with the
+/// phasor of `a[d] + b[d]`. The bins are a multiple of [`BLOCK`]; callers prove that sums fit.
+pub fn fold_phasors(bins: &mut [i32], field: &[i16], a: &[u8], b: &[u8]) {
+    dispatch!(lanes => loops::fold_phasors(lanes, bins, field, a, b))
+}
+
+/// The Walsh-Hadamard transform in natural order, of a power of two of values, 16 at least.
+pub fn walsh(values: &mut [i32]) {
+    dispatch!(lanes => loops::walsh(lanes, values))
+}
+
+/// For each of 16 Walsh rows, the sum of `field[i] * cue[i]` under the row's sign at `i / 4`.
+/// Lengths are a multiple of twice [`BLOCK`], and no byte of `field` is over 127.
+pub fn walsh_products(field: &[u8], cue: &[i8]) -> [i32; 16] {
+    dispatch!(lanes => loops::walsh_products(lanes, field, cue))
+}
+
+/// The inner product of each of `probes` with each of `rows`, probe by probe. Both hold rows of
+/// `width`, a multiple of [`BLOCK`]. Probes lie in `0..=2 * SMALL_LIMIT`, rows in `±SMALL_LIMIT`.
+pub fn small_products(out: &mut [i32], probes: &[u8], rows: &[i8], width: usize) {
+    dispatch!(lanes => loops::small_products(lanes, out, probes, rows, width))
+}

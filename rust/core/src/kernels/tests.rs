@@ -1,0 +1,149 @@
+//! Every backend that this CPU has, against the definitions written as simply as possible.
+
+use std::sync::Mutex;
+
+use super::*;
+use crate::hash::draw;
+
+/// Lengths on both sides of each register width.
+const LENGTHS: [usize; 14] = [0, 1, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 256, 1000];
+
+fn on_every_backend(check: impl Fn()) {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _guard = ONE_AT_A_TIME.lock();
+    for name in available() {
+        println!("checking {name}");
+        choose(name).unwrap();
+        check();
+    }
+}
+
+fn random<T: bytemuck::Pod>(seed: u64, len: usize) -> Vec<T> {
+    let mut items = vec![T::zeroed(); len];
+    draw("test", seed, b"", bytemuck::cast_slice_mut(&mut items));
+    items
+}
+
+fn phasor(phase: u8) -> [i32; 2] {
+    let (sin, cos) = (f64::from(phase) / 256.0 * std::f64::consts::TAU).sin_cos();
+    [cos, sin].map(|part| (127.0 * part).round() as i32)
+}
+
+fn sign(row: usize, column: usize) -> i32 {
+    if (row & column).count_ones().is_multiple_of(2) { 1 } else { -1 }
+}
+
+#[test]
+fn every_phase_has_its_rounded_cosine_and_sine() {
+    on_every_backend(|| {
+        for len in [256, 256 + 63] {
+            let phases: Vec<u8> = (0..len).map(|d| d as u8).collect();
+            let mut planes = vec![0; 2 * len];
+            phasor_planes(&mut planes, &phases);
+            for d in 0..len {
+                assert_eq!([planes[d], planes[len + d]].map(i32::from), phasor(phases[d]));
+            }
+        }
+    });
+}
+
+#[test]
+fn cosine_sums() {
+    on_every_backend(|| {
+        for len in LENGTHS {
+            let (a, b) = (random::<u8>(1, len), random::<u8>(2, len));
+            let expected: i32 = (0..len).map(|d| phasor(a[d].wrapping_sub(b[d]))[0]).sum();
+            assert_eq!(cosine_sum(&a, &b), expected);
+        }
+        assert_eq!(cosine_sum(&[128; 1 << 16], &[0; 1 << 16]), -127 << 16);
+    });
+}
+
+#[test]
+fn phasors_add_up_to_the_stated_headroom() {
+    on_every_backend(|| {
+        for len in LENGTHS {
+            let (a, b) = (random::<u8>(3, len), random::<u8>(4, len));
+            let mut sums = vec![0; 2 * len];
+            (0..258).for_each(|_| add_phasors(&mut sums, &a, &b));
+            let expected = (0..len).flat_map(|d| phasor(a[d].wrapping_add(b[d])));
+            assert!(sums.into_iter().map(i32::from).eq(expected.map(|part| 258 * part)));
+        }
+    });
+}
+
+#[test]
+fn folds() {
+    on_every_backend(|| {
+        for (len, bin_count) in LENGTHS.into_iter().flat_map(|len| [(len, 64), (len, 256)]) {
+            let (a, b) = (random::<u8>(5, len), random::<u8>(6, len));
+            for field in [random(7, 2 * len), vec![i16::MIN; 2 * len], vec![i16::MAX; 2 * len]] {
+                let mut expected = vec![0; bin_count];
+                for d in 0..len {
+                    let [cos, sin] = phasor(a[d].wrapping_add(b[d]));
+                    expected[d % bin_count] +=
+                        cos * i32::from(field[2 * d]) + sin * i32::from(field[2 * d + 1]);
+                }
+                let mut bins = vec![9; bin_count];
+                fold_phasors(&mut bins, &field, &a, &b);
+                assert_eq!(bins, expected);
+            }
+        }
+    });
+}
+
+#[test]
+fn walsh_transforms() {
+    on_every_backend(|| {
+        for len in [16, 32, 64, 512] {
+            let mut values: Vec<i32> = random::<i32>(8, len).iter().map(|x| x >> 10).collect();
+            let row = |row| (0..len).map(|column| sign(row, column) * values[column]).sum();
+            let expected: Vec<i32> = (0..len).map(row).collect();
+            walsh(&mut values);
+            assert_eq!(values, expected);
+        }
+    });
+}
+
+#[test]
+fn walsh_products_do_not_saturate() {
+    on_every_backend(|| {
+        for len in [128, 384, 4096] {
+            let small = random::<u8>(9, len).iter().map(|byte| byte & 127).collect();
+            let extreme = |cue| (vec![127u8; len], vec![cue; len]);
+            for (field, cue) in [(small, random::<i8>(10, len)), extreme(127), extreme(-127)] {
+                let term = |row, i| sign(row, i / 4) * i32::from(field[i]) * i32::from(cue[i]);
+                let expected = std::array::from_fn(|row| (0..len).map(|i| term(row, i)).sum());
+                assert_eq!(walsh_products(&field, &cue), expected);
+            }
+        }
+    });
+}
+
+#[test]
+fn small_products_of_every_tile_shape() {
+    on_every_backend(|| {
+        for (probe_count, row_count, width) in [(1, 1, 64), (2, 7, 192), (5, 4, 2112), (9, 5, 64)] {
+            let probes: Vec<_> =
+                random::<u8>(11, probe_count * width).iter().map(|x| x % 31).collect();
+            let rows: Vec<_> = random::<i8>(12, row_count * width).iter().map(|x| x % 16).collect();
+            let dot = |probe: &[u8], row: &[i8]| -> i32 {
+                probe.iter().zip(row).map(|(&p, &r)| i32::from(p) * i32::from(r)).sum()
+            };
+            let expected = probes.chunks(width).flat_map(|p| rows.chunks(width).map(|r| dot(p, r)));
+            let mut out = vec![9; probe_count * row_count];
+            small_products(&mut out, &probes, &rows, width);
+            assert_eq!(out, expected.collect::<Vec<_>>());
+        }
+        for extreme in [-15, 15] {
+            let mut out = [0; 16];
+            small_products(&mut out, &[30; 4 * 8192], &[extreme; 4 * 8192], 8192);
+            assert_eq!(out, [30 * i32::from(extreme) * 8192; 16]);
+        }
+    });
+}
+
+#[test]
+fn an_unknown_backend_is_refused_with_the_choices() {
+    assert!(choose("mmx").unwrap_err().to_string().contains("scalar"));
+}

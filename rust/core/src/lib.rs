@@ -1,0 +1,24 @@
+//! The integer core of WARM. `docs/spec.md` defines every result computed here.
+//!
+//! Modules depend one way: kernels, then the algebra, encoders, memories and the journal.
+
+pub mod atom;
+pub mod buffer;
+pub mod codebook;
+pub mod direction;
+pub mod encode;
+pub mod error;
+pub mod evidence;
+pub mod field;
+mod fixed;
+pub mod hash;
+pub mod journal;
+pub mod kernels;
+pub mod memory;
+pub mod parallel;
+pub mod phase;
+pub mod probe;
+mod tally;
+mod wire;
+
+pub use error::{Error, Result};

@@ -1,0 +1,344 @@
+//! The memory that is one field of fixed size, and keeps no keys.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+
+use super::{MAX_FACTS, Settings, check_room};
+use crate::atom::Atom;
+use crate::codebook::Codebook;
+use crate::error::ensure;
+use crate::evidence::{Ask, Ranking};
+use crate::field::{Bundle, Field};
+use crate::journal::{Kind, Stored};
+use crate::phase::{Levels, MAX_DIM, Rows, check_same_dim, write_symbol};
+use crate::probe::Probe;
+use crate::wire::{Reader, put_bytes, put_word};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Holographic {
+    settings: Arc<Settings>,
+    /// With no declared vocabulary, any value may be stored, under its symbol.
+    declared: Option<Arc<Codebook>>,
+    frozen: bool,
+    capacity: u64,
+    field: Field,
+    counts: HashMap<Atom, u64>,
+    total: u64,
+    /// The codebook of the undeclared values now present, and the field as it is read.
+    present: OnceLock<Arc<Codebook>>,
+    probe: OnceLock<Probe>,
+}
+
+/// Facts that are encoded and summed, ready to be added or removed in one step.
+pub struct Change {
+    bundle: Bundle,
+    counts: HashMap<Atom, u64>,
+    total: u64,
+}
+
+impl Change {
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
+    pub fn absorb(&mut self, other: Self) -> Result<()> {
+        self.bundle.absorb(&other.bundle, 1)?;
+        self.total += other.total;
+        for (value, count) in other.counts {
+            *self.counts.entry(value).or_default() += count;
+        }
+        Ok(())
+    }
+}
+
+/// The vectors of a batch of values, all of which the memory accepts.
+struct Values<'a>(&'a Holographic, &'a [Atom]);
+
+impl Rows for Values<'_> {
+    fn count(&self) -> usize {
+        self.1.len()
+    }
+
+    fn dim(&self) -> usize {
+        self.0.field.dim()
+    }
+
+    fn row<'a>(&'a self, index: usize, scratch: &'a mut [u8]) -> &'a [u8] {
+        let Self(memory, values) = self;
+        if let Some(book) = &memory.declared {
+            return book.row(book.index(&values[index]).expect("values are checked"), scratch);
+        }
+        write_symbol(&values[index], memory.settings.embedder.seed, Levels::ALL, scratch);
+        scratch
+    }
+}
+
+impl Holographic {
+    pub fn new(settings: Settings, declared: Option<Arc<Codebook>>) -> Result<Self> {
+        let dim = settings.embedder.dim;
+        if let Some(book) = &declared {
+            check_same_dim(dim, book.dim())?;
+            ensure!(book.count() > 0, Invalid, "values is empty; leave it out to allow any value");
+        }
+        let mut memory = Self {
+            settings: Arc::new(settings),
+            declared,
+            frozen: false,
+            capacity: 0,
+            field: Field::zeros(dim),
+            counts: HashMap::default(),
+            total: 0,
+            present: OnceLock::new(),
+            probe: OnceLock::new(),
+        };
+        let span = memory.declared.as_ref().map_or(dim, |book| book.span()) as u128;
+        for bit in (0..=dim.ilog2()).rev() {
+            if memory.dims_needed(memory.capacity | 1 << bit) <= span {
+                memory.capacity |= 1 << bit;
+            }
+        }
+        Ok(memory)
+    }
+
+    pub fn settings(&self) -> &Arc<Settings> {
+        &self.settings
+    }
+
+    pub fn declared(&self) -> Option<&Arc<Codebook>> {
+        self.declared.as_ref()
+    }
+
+    pub fn field(&self) -> &Field {
+        &self.field
+    }
+
+    /// The facts held, counting copies.
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
+    /// The facts, with unrelated keys, up to which recall answers at least 99% of them.
+    pub fn capacity(&self) -> u64 {
+        self.capacity
+    }
+
+    /// The dimensions that give `facts` facts that much room.
+    ///
+    /// Crosstalk is `sqrt(facts / 2 dim)`. A fact scores 1, and must stay 2.5 deviations (99.4%)
+    /// above both the threshold and `min_score`.
+    fn dims_needed(&self, facts: u64) -> u128 {
+        const SPARE: u128 = 5 << 15;
+        let (values, two_level) = match &self.declared {
+            Some(book) => (book.count(), book.two_level()),
+            None => (facts.min(u32::MAX.into()) as usize, false),
+        };
+        let standard = &self.settings.standard;
+        let headroom = ((1.0 - standard.min_score()) * 65536.0).max(1.0) as u128;
+        let over_noise = u128::from(standard.deviations(values)) + SPARE;
+        let deviations = over_noise.max((SPARE << 16) / headroom);
+        (u128::from(facts) * deviations.pow(2)).div_ceil(if two_level { 1 << 32 } else { 2 << 32 })
+    }
+
+    /// What to tell the user if `more` facts would take the memory past its capacity.
+    pub fn overload(&self, more: u64) -> Option<String> {
+        let (facts, capacity, dim) = (self.total + more, self.capacity, self.field.dim());
+        (facts > capacity).then(|| {
+            let remedy = match self.dims_needed(facts).next_power_of_two() {
+                enough if enough > MAX_DIM as u128 => "No dim is enough; use".into(),
+                enough => format!("For this many use dim={enough}, or"),
+            };
+            format!(
+                "{facts} facts are past this memory's capacity of {capacity} in {dim} dimensions, \
+                 so recall will answer None more often. {remedy} a PhaseVectorMemory, which grows."
+            )
+        })
+    }
+
+    /// About how many dimensions one recall touches.
+    pub fn recall_work(&self) -> usize {
+        let undeclared = self.counts.len() * self.field.dim();
+        self.declared.as_ref().map_or(undeclared, |book| book.search_work())
+    }
+
+    /// Encodes the facts in `range`, changing nothing yet.
+    pub fn prepare(&self, keys: &dyn Rows, values: &[Atom], range: Range<usize>) -> Result<Change> {
+        check_same_dim(keys.dim(), self.field.dim())?;
+        assert_eq!(keys.count(), values.len());
+        let mut counts = HashMap::default();
+        for value in &values[range.clone()] {
+            *counts.entry(value.clone()).or_default() += 1;
+            self.check_value(value)?;
+        }
+        let total = range.len() as u64;
+        Ok(Change { bundle: Bundle::of(keys, Some(&Values(self, values)), range)?, counts, total })
+    }
+
+    fn check_value(&self, value: &Atom) -> Result<()> {
+        ensure!(
+            self.declared.as_ref().is_none_or(|book| book.index(value).is_some()),
+            Invalid,
+            "{value} is not among the declared values; add it to values=, or leave values= out"
+        );
+        Ok(())
+    }
+
+    /// All that this memory holds, as a change to one with `settings` and `declared` values.
+    pub fn change_for(&self, settings: &Settings, declared: Option<&Codebook>) -> Result<Change> {
+        settings.check_mergeable(&self.settings)?;
+        ensure!(
+            self.declared.as_deref().map(Codebook::pack) == declared.map(Codebook::pack),
+            Invalid,
+            "cannot merge memories whose values have different codebooks; give both the same values="
+        );
+        Ok(Change {
+            bundle: self.field.clone().into(),
+            counts: self.counts.clone(),
+            total: self.total,
+        })
+    }
+
+    pub fn add(&mut self, change: &Change) -> Result<()> {
+        check_room(self.total, change.total)?;
+        self.field.add_bundle(&change.bundle, 1)?;
+        self.probe.take();
+        self.total += change.total;
+        for (value, count) in &change.counts {
+            *self.counts.entry(value.clone()).or_insert_with(|| {
+                self.present.take();
+                0
+            }) += count;
+        }
+        Ok(())
+    }
+
+    /// Without keys, only the count of each value can be checked.
+    pub fn remove(&mut self, change: &Change) -> Result<()> {
+        for (value, count) in &change.counts {
+            let held = self.counts.get(value).is_some_and(|held| held >= count);
+            ensure!(held, Missing, "the memory holds no fact with the value {value}");
+        }
+        self.field.add_bundle(&change.bundle, -1)?;
+        self.probe.take();
+        self.total -= change.total;
+        for (value, count) in &change.counts {
+            let held = self.counts.get_mut(value).expect("checked above");
+            *held -= count;
+            if *held == 0 {
+                self.counts.remove(value);
+                self.present.take();
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces the value of one key: `old` if given, and otherwise whatever the key recalls.
+    pub fn correct(&mut self, key: &dyn Rows, value: Atom, old: Option<Atom>) -> Result<()> {
+        let new = self.prepare(key, &[value], 0..1)?;
+        let old = old.map_or_else(|| self.stored_value(key), Ok)?;
+        let old = self.prepare(key, &[old], 0..1)?;
+        self.remove(&old)?;
+        self.add(&new).inspect_err(|_| self.add(&old).expect("this puts back what was there"))
+    }
+
+    fn stored_value(&self, key: &dyn Rows) -> Result<Atom> {
+        let (total, capacity) = (self.total, self.capacity);
+        ensure!(
+            total <= capacity,
+            Invalid,
+            "with {total} facts the memory is past its capacity of {capacity}, so it cannot be \
+             trusted to read the old value; pass it as old="
+        );
+        // A key that is only near a stored one scores less, and cancelling it would harm the field.
+        let found = self.rank(key, 0..1, Ask::BEST)?.remove(0).pop();
+        let whole = found.filter(|found| found.score >= 0.99 - 4.0 * found.noise);
+        whole.map(|found| found.value).ok_or_else(|| {
+            Error::Missing("the key recalls no stored fact; pass old=, or insert it as new".into())
+        })
+    }
+
+    /// A read-only memory with these settings and values, over another field.
+    pub fn with_field(&self, field: Field) -> Result<Self> {
+        check_same_dim(field.dim(), self.field.dim())?;
+        Ok(Self { field, frozen: true, probe: OnceLock::new(), ..self.clone() })
+    }
+
+    /// The declared values, or else those now present.
+    pub fn book(&self) -> Result<&Arc<Codebook>> {
+        if let Some(book) = self.declared.as_ref().or(self.present.get()) {
+            return Ok(book);
+        }
+        let labels: Vec<_> = self.counts.keys().cloned().collect();
+        let seed = self.settings.embedder.seed;
+        let book = Codebook::hashed(&labels, self.field.dim(), seed, Levels::ALL)?;
+        Ok(self.present.get_or_init(|| Arc::new(book)))
+    }
+
+    /// The answers to each of `cues[range]`.
+    pub fn rank(&self, cues: &dyn Rows, range: Range<usize>, ask: Ask) -> Result<Vec<Ranking>> {
+        let book = self.book()?;
+        let probe = self.probe.get_or_init(|| book.probe(&self.field).expect("they share a dim"));
+        book.read(probe, cues, range, self.settings.standard, ask)
+    }
+
+    /// The field, the encoder's tables, the vocabulary and its counts. Caches are not counted.
+    pub fn nbytes(&self) -> usize {
+        let counts = self.counts.keys().map(|value| size_of::<(Atom, u64)>() + value.heap_bytes());
+        let vocabulary = match &self.declared {
+            Some(book) => book.nbytes() + book.count() * size_of::<(Atom, u64)>(),
+            None => counts.sum(),
+        };
+        self.field.nbytes() + self.settings.embedder.nbytes() + vocabulary
+    }
+
+    pub(crate) fn unpack(settings: Settings, book: &[u8], frozen: bool) -> Result<Self> {
+        let declared = (!book.is_empty()).then(|| Codebook::unpack(book).map(Arc::new));
+        Ok(Self { frozen, ..Self::new(settings, declared.transpose()?)? })
+    }
+}
+
+impl Stored for Holographic {
+    fn kind(&self) -> Kind {
+        if self.frozen { Kind::Frozen } else { Kind::Holographic }
+    }
+
+    fn pack_settings(&self, out: &mut Vec<u8>) {
+        self.settings.pack(out);
+        out.extend(self.declared.iter().flat_map(|book| book.pack()));
+    }
+
+    /// One snapshot: the field, then each value that is present with its count.
+    fn records(&self, emit: &mut dyn FnMut(&[u8])) {
+        let mut counts: Vec<_> = self.counts.iter().collect();
+        counts.sort_unstable();
+        let mut record = Vec::new();
+        put_bytes(&mut record, &self.field.pack());
+        for (value, &count) in counts {
+            put_bytes(&mut record, value.bytes());
+            put_word(&mut record, count);
+        }
+        emit(&record);
+    }
+
+    fn replay(&mut self, records: &[u8]) -> Result<()> {
+        let mut reader = Reader(records);
+        let field = Field::unpack(reader.bytes()?)?;
+        check_same_dim(field.dim(), self.field.dim())?;
+        let mut change = Change { bundle: field.into(), counts: HashMap::default(), total: 0 };
+        while !reader.is_empty() {
+            let (value, count) = (Atom::from_bytes(reader.bytes()?)?, reader.word()?);
+            ensure!((1..=MAX_FACTS).contains(&count), Damaged, "{value} has a count of {count}");
+            self.check_value(&value)?;
+            check_room(change.total, count)?;
+            change.total += count;
+            *change.counts.entry(value).or_default() += count;
+        }
+        self.add(&change)
+    }
+
+    fn fields(&self, emit: &mut dyn FnMut(Vec<u8>)) {
+        emit(self.field.pack());
+    }
+}

@@ -1,0 +1,93 @@
+//! The two memories, and the settings that they share.
+
+mod alike;
+mod either;
+mod facts;
+mod growing;
+mod holographic;
+mod nearby;
+mod shard;
+mod trie;
+
+pub use either::Memory;
+pub use facts::Fact;
+pub use growing::Growing;
+pub use holographic::{Change, Holographic};
+
+use crate::Result;
+use crate::encode::{Embedder, Encoder};
+use crate::error::ensure;
+use crate::evidence::Standard;
+use crate::wire::{Reader, put_bytes, put_word};
+
+/// The most facts a memory holds, counting copies. Weights and sums are sized for it.
+pub const MAX_FACTS: u64 = 1 << 40;
+
+fn check_room(held: u64, more: u64) -> Result<()> {
+    ensure!(
+        held.saturating_add(more) <= MAX_FACTS,
+        Overflow,
+        "{more} facts on top of {held} would pass the limit of 2^40; split them between memories"
+    );
+    Ok(())
+}
+
+#[derive(Debug)]
+pub struct Settings {
+    pub embedder: Embedder,
+    pub standard: Standard,
+}
+
+impl Settings {
+    /// With no `min_score`, the encoder's own default is used.
+    pub fn new(
+        encoder: Encoder,
+        dim: usize,
+        seed: u64,
+        error_rate: f64,
+        min_score: Option<f64>,
+    ) -> Result<Self> {
+        let standard = Standard::new(error_rate, min_score.unwrap_or(encoder.default_min_score()))?;
+        Ok(Self { embedder: Embedder::new(encoder, dim, seed)?, standard })
+    }
+
+    pub fn encoder(&self) -> &Encoder {
+        &self.embedder.encoder
+    }
+
+    fn check_mergeable(&self, other: &Self) -> Result<()> {
+        let describe = |settings: &Self| {
+            let Self { embedder, standard } = settings;
+            [
+                format!("encoder {}", embedder.encoder),
+                format!("dim {}", embedder.dim),
+                format!("seed {}", embedder.seed),
+                format!("error_rate {}", standard.error_rate()),
+                format!("min_score {}", standard.min_score()),
+            ]
+        };
+        for (ours, theirs) in describe(self).into_iter().zip(describe(other)) {
+            ensure!(
+                ours == theirs,
+                Invalid,
+                "cannot merge a memory with {theirs} into one with {ours}; rebuild it with {ours}"
+            );
+        }
+        Ok(())
+    }
+
+    fn pack(&self, out: &mut Vec<u8>) {
+        put_bytes(out, &self.encoder().pack());
+        put_word(out, self.embedder.dim as u64);
+        put_word(out, self.embedder.seed);
+        put_word(out, self.standard.error_rate().to_bits());
+        put_word(out, self.standard.min_score().to_bits());
+    }
+
+    pub(crate) fn unpack(reader: &mut Reader<'_>) -> Result<Self> {
+        let (encoder, dim, seed) =
+            (Encoder::unpack(reader.bytes()?)?, reader.size()?, reader.word()?);
+        let (error_rate, min_score) = (reader.word()?, reader.word()?);
+        Self::new(encoder, dim, seed, f64::from_bits(error_rate), Some(f64::from_bits(min_score)))
+    }
+}

@@ -1,0 +1,104 @@
+//! Splits batches over threads. Results never depend on how a batch was split.
+
+use std::num::NonZero;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::Result;
+use crate::error::ensure;
+
+pub const MAX_THREADS: usize = 1024;
+
+/// Work is counted in dimensions touched. A part this size outweighs waking a thread.
+const MIN_PART_WORK: usize = 1 << 20;
+/// More parts than threads evens out a core that is busy with something else.
+const PARTS_PER_THREAD: usize = 4;
+
+/// Zero until it is set or first read.
+static THREADS: AtomicUsize = AtomicUsize::new(0);
+/// The pool, and the id of the process that started it.
+static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
+
+pub fn set_threads(count: usize) -> Result<()> {
+    ensure!(
+        (1..=MAX_THREADS).contains(&count),
+        Invalid,
+        "threads must be from 1 to {MAX_THREADS}, not {count}"
+    );
+    THREADS.store(count, Relaxed);
+    Ok(())
+}
+
+pub fn threads() -> usize {
+    if THREADS.load(Relaxed) == 0 {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        THREADS.store(cores.min(MAX_THREADS), Relaxed);
+    }
+    THREADS.load(Relaxed)
+}
+
+/// `None` if the system will not start threads; the caller's own thread then does the work.
+fn pool() -> Option<Arc<ThreadPool>> {
+    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = std::process::id();
+    match slot.take() {
+        // A forked child has the pool but not its threads: using or dropping it could hang.
+        Some((owner, pool)) if owner != process => std::mem::forget(pool),
+        Some((_, pool)) if pool.current_num_threads() == threads() => *slot = Some((process, pool)),
+        _ => {}
+    }
+    if slot.is_none() {
+        let pool = ThreadPoolBuilder::new().num_threads(threads()).build().ok()?;
+        *slot = Some((process, Arc::new(pool)));
+    }
+    slot.as_ref().map(|(_, pool)| pool.clone())
+}
+
+/// The pool and the items per part, if the batch is worth splitting.
+fn plan(count: usize, work_each: usize) -> Option<(Arc<ThreadPool>, usize)> {
+    let parts = (count.saturating_mul(work_each) / MIN_PART_WORK).min(count);
+    if parts < 2 || threads() == 1 {
+        return None;
+    }
+    Some((pool()?, count.div_ceil(parts.min(threads() * PARTS_PER_THREAD))))
+}
+
+/// Runs `job` on consecutive parts of `items` and returns each part's result, in order.
+pub fn parts<T: Send>(
+    items: Range<usize>,
+    work_each: usize,
+    job: impl Fn(Range<usize>) -> T + Sync,
+) -> Vec<T> {
+    let Some((pool, step)) = plan(items.len(), work_each) else {
+        return vec![job(items)];
+    };
+    let starts = items.clone().into_par_iter().step_by(step);
+    pool.install(|| starts.map(|start| job(start..items.end.min(start + step))).collect())
+}
+
+/// Like [`parts`], for a job that gives one result per item.
+pub fn each<T: Send>(
+    items: Range<usize>,
+    work_each: usize,
+    job: impl Fn(Range<usize>) -> Vec<T> + Sync,
+) -> Vec<T> {
+    let joined = parts(items, work_each, job).into_iter().reduce(|mut all, part| {
+        all.extend(part);
+        all
+    });
+    joined.unwrap_or_default()
+}
+
+/// Calls `fill` with the index and the contents of each `width`-long row of `out`.
+pub fn fill_rows<T: Send>(out: &mut [T], width: usize, fill: impl Fn(usize, &mut [T]) + Sync) {
+    let visit = |(index, row)| fill(index, row);
+    match plan(out.len() / width, width) {
+        Some((pool, step)) => pool
+            .install(|| out.par_chunks_mut(width).enumerate().with_min_len(step).for_each(visit)),
+        None => out.chunks_mut(width).enumerate().for_each(visit),
+    }
+}

@@ -1,0 +1,267 @@
+//! Phase vectors: one byte a dimension, where 256 steps are a turn.
+
+use std::iter::zip;
+
+use crate::atom::Atom;
+use crate::buffer::Buffer;
+use crate::error::ensure;
+use crate::hash::draw;
+use crate::kernels::{self, AMPLITUDE, vectorised};
+use crate::wire::{Reader, put_word};
+use crate::{Error, Result, parallel};
+
+/// Keeps every sum of table entries over a vector inside 32 bits.
+pub const MAX_DIM: usize = 1 << 20;
+
+pub fn check_dim(dim: usize) -> Result<()> {
+    ensure!((1..=MAX_DIM).contains(&dim), Invalid, "dim must be from 1 to {MAX_DIM}, not {dim}");
+    Ok(())
+}
+
+pub fn check_same_dim(a: usize, b: usize) -> Result<()> {
+    ensure!(a == b, Invalid, "dim {a} does not match dim {b}; make both with the same dim");
+    Ok(())
+}
+
+/// How many evenly spaced phases a vector may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Levels {
+    bits: u32,
+}
+
+impl Levels {
+    pub const ALL: Self = Self { bits: 8 };
+
+    pub fn new(count: usize) -> Result<Self> {
+        ensure!(
+            count.is_power_of_two() && (2..=256).contains(&count),
+            Invalid,
+            "levels must be a power of two from 2 to 256, not {count}"
+        );
+        Ok(Self { bits: count.ilog2() })
+    }
+
+    pub fn count(self) -> usize {
+        1 << self.bits
+    }
+
+    /// The distance between neighbouring phases.
+    pub fn step(self) -> u8 {
+        1 << (8 - self.bits)
+    }
+
+    /// Fills `out` with uniform phases from a stream.
+    pub(crate) fn draw(self, purpose: &str, seed: u64, label: &[u8], out: &mut [u8]) {
+        draw(purpose, seed, label, out);
+        if self != Self::ALL {
+            out.iter_mut().for_each(|phase| *phase &= self.step().wrapping_neg());
+        }
+    }
+}
+
+/// A batch of phase vectors that are either stored, or made one at a time on demand.
+pub trait Rows: Sync {
+    fn count(&self) -> usize;
+    fn dim(&self) -> usize;
+    /// Vector `index`, made in `scratch` (of length `dim`) if it is not stored.
+    fn row<'a>(&'a self, index: usize, scratch: &'a mut [u8]) -> &'a [u8];
+}
+
+#[derive(Clone, Debug)]
+pub struct Phases {
+    data: Buffer<u8>,
+    dim: usize,
+    levels: Levels,
+}
+
+impl Rows for Phases {
+    fn count(&self) -> usize {
+        self.data.len() / self.dim
+    }
+
+    fn dim(&self) -> usize {
+        self.dim
+    }
+
+    fn row<'a>(&'a self, index: usize, _: &'a mut [u8]) -> &'a [u8] {
+        self.get(index)
+    }
+}
+
+impl Phases {
+    /// Vectors written by `fill`, which must keep to `levels`.
+    pub fn build(
+        count: usize,
+        dim: usize,
+        levels: Levels,
+        fill: impl Fn(usize, &mut [u8]) + Sync,
+    ) -> Result<Self> {
+        check_dim(dim)?;
+        let mut data = Buffer::matrix(count, dim)?;
+        parallel::fill_rows(&mut data, dim, fill);
+        Ok(Self { data, dim, levels })
+    }
+
+    pub fn from_bytes(bytes: &[u8], dim: usize, levels: Levels) -> Result<Self> {
+        check_dim(dim)?;
+        let step = levels.step();
+        if levels != Levels::ALL
+            && let Some(stray) = bytes.iter().find(|&phase| phase & (step - 1) != 0)
+        {
+            let count = levels.count();
+            let message = format!("at {count} levels phases are multiples of {step}, not {stray}");
+            return Err(Error::Invalid(message));
+        }
+        let copy = |i: usize, out: &mut [u8]| out.copy_from_slice(&bytes[i * dim..][..dim]);
+        Self::build(bytes.len() / dim, dim, levels, copy)
+    }
+
+    pub fn random(count: usize, dim: usize, seed: u64, levels: Levels) -> Result<Self> {
+        Self::build(count, dim, levels, |index, out| {
+            levels.draw("random", seed, &(index as u64).to_le_bytes(), out);
+        })
+    }
+
+    pub fn symbol(label: &Atom, dim: usize, seed: u64, levels: Levels) -> Result<Self> {
+        Self::build(1, dim, levels, |_, out| write_symbol(label, seed, levels, out))
+    }
+
+    /// The vectors of all `parts`, one after another.
+    pub fn stack(parts: &[&Self]) -> Result<Self> {
+        ensure!(!parts.is_empty(), Invalid, "there are no vectors, so their dim is unknown");
+        let (dim, mut levels) = (parts[0].dim, parts[0].levels);
+        for part in parts {
+            check_same_dim(part.dim, dim)?;
+            levels = levels.max(part.levels);
+        }
+        let rows: Vec<_> = parts.iter().flat_map(|part| part.data.chunks(dim)).collect();
+        Self::build(rows.len(), dim, levels, |index, out| out.copy_from_slice(rows[index]))
+    }
+
+    /// The vectors at `indices`, which must be in range.
+    pub fn select(&self, indices: &[usize]) -> Result<Self> {
+        let copy = |i: usize, out: &mut [u8]| out.copy_from_slice(self.get(indices[i]));
+        Self::build(indices.len(), self.dim, self.levels, copy)
+    }
+
+    pub fn levels(&self) -> Levels {
+        self.levels
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.data
+    }
+
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.data[index * self.dim..][..self.dim]
+    }
+
+    pub fn bind(&self, other: &Self) -> Result<Self> {
+        self.combine(other, u8::wrapping_add)
+    }
+
+    pub fn unbind(&self, other: &Self) -> Result<Self> {
+        self.combine(other, u8::wrapping_sub)
+    }
+
+    pub fn inverse(&self) -> Result<Self> {
+        self.combine(self, |phase, _| phase.wrapping_neg())
+    }
+
+    /// Moves dimension `d` to `d + shift`, round the end.
+    pub fn permute(&self, shift: i64) -> Result<Self> {
+        let shift = shift.rem_euclid(self.dim as i64) as usize;
+        Self::build(self.count(), self.dim, self.levels, |index, out| {
+            let (front, back) = self.get(index).split_at(self.dim - shift);
+            out[..shift].copy_from_slice(back);
+            out[shift..].copy_from_slice(front);
+        })
+    }
+
+    /// The mean cosine of the differences in phase, row by row.
+    pub fn similarity(&self, other: &Self) -> Result<Vec<f64>> {
+        let equal = (AMPLITUDE * self.dim as i64) as f64;
+        let sum = |index| kernels::cosine_sum(self.broadcast(index), other.broadcast(index));
+        Ok(parallel::each(0..self.count_with(other)?, self.dim, |part| {
+            part.map(|index| f64::from(sum(index)) / equal).collect()
+        }))
+    }
+
+    fn combine(&self, other: &Self, op: impl Fn(u8, u8) -> u8 + Sync) -> Result<Self> {
+        let levels = self.levels.max(other.levels);
+        Self::build(self.count_with(other)?, self.dim, levels, |index, out| {
+            let pairs = zip(self.broadcast(index), other.broadcast(index));
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (out, (&a, &b)) in zip(out, pairs) {
+                        *out = op(a, b);
+                    }
+                },
+            );
+        })
+    }
+
+    /// The number of results of an operation on two batches, where one vector pairs with any.
+    fn count_with(&self, other: &Self) -> Result<usize> {
+        check_same_dim(self.dim, other.dim)?;
+        let (a, b) = (self.count(), other.count());
+        ensure!(
+            a == b || a == 1 || b == 1,
+            Invalid,
+            "batches of {a} and {b} vectors do not pair up; give equal lengths, or one vector"
+        );
+        Ok(if a == 1 { b } else { a })
+    }
+
+    fn broadcast(&self, index: usize) -> &[u8] {
+        if self.data.len() == self.dim { &self.data } else { self.get(index) }
+    }
+
+    /// The stored form, at only as many bits a phase as the levels need.
+    pub fn pack(&self) -> Vec<u8> {
+        let bits = self.levels.bits as usize;
+        let mut out = Vec::new();
+        for word in [self.count(), self.dim, self.levels.count()] {
+            put_word(&mut out, word as u64);
+        }
+        for group in self.data.chunks(8) {
+            let levels = group.iter().rev().map(|phase| u64::from(phase >> (8 - bits)));
+            let word = levels.fold(0, |word, level| word << bits | level);
+            out.extend_from_slice(&word.to_le_bytes()[..(group.len() * bits).div_ceil(8)]);
+        }
+        out
+    }
+
+    pub fn unpack(bytes: &[u8]) -> Result<Self> {
+        let mut reader = Reader(bytes);
+        let (count, dim, levels) = (reader.size()?, reader.size()?, Levels::new(reader.size()?)?);
+        check_dim(dim)?;
+        let bits = levels.bits as usize;
+        let packed = reader.take(count.saturating_mul(dim * bits).div_ceil(8))?;
+        reader.finish()?;
+        let mut data = Buffer::matrix(count, dim)?;
+        for (group, packed) in zip(data.chunks_mut(8), packed.chunks(bits)) {
+            let word = packed.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+            for (i, phase) in group.iter_mut().enumerate() {
+                *phase = ((word >> (i * bits)) as u8) << (8 - bits);
+            }
+        }
+        Ok(Self { data, dim, levels })
+    }
+}
+
+pub(crate) fn write_symbol(label: &Atom, seed: u64, levels: Levels, out: &mut [u8]) {
+    levels.draw("symbol", seed, label.bytes(), out);
+}
+
+/// Whether all phases are equal or opposite. Crosstalk with such a vector has twice the variance.
+pub(crate) fn on_one_axis(phases: &[u8]) -> bool {
+    phases.iter().all(|phase| (phase ^ phases[0]) & 127 == 0)
+}
+
+/// The vector that binds to no effect.
+pub(crate) fn identity(dim: usize) -> &'static [u8] {
+    static ZEROS: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| vec![0; MAX_DIM]);
+    &ZEROS[..dim]
+}

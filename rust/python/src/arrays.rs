@@ -1,0 +1,77 @@
+//! NumPy arrays in any layout, and whatever can turn itself into one.
+
+use numpy::{
+    Element, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArray,
+    PyUntypedArrayMethods,
+};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::{intern, prelude::*};
+
+pub type Array<'py> = Bound<'py, PyUntypedArray>;
+
+/// `object` as a plain array.
+pub fn to_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
+    if let Ok(array) = object.cast_exact::<PyUntypedArray>() {
+        return Ok(array.clone());
+    }
+    let numpy = object.py().import("numpy")?;
+    // A plain array would show whatever lies under the mask as data.
+    if object.is_instance_of::<PyUntypedArray>()
+        && numpy.getattr("ma")?.call_method1("is_masked", (object,))?.is_truthy()?
+    {
+        return Err(PyValueError::new_err("the array has masked entries; drop or fill them"));
+    }
+    Ok(numpy.call_method1("asarray", (object,))?.cast_into()?)
+}
+
+/// `object` as a plain array, if it is an array, a NumPy scalar, a pandas column or a tensor.
+pub fn if_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py>>> {
+    object.hasattr(intern!(object.py(), "__array__"))?.then(|| to_array(object)).transpose()
+}
+
+/// NumPy's letter for the kind of element. Floats wider than 64 bits, which would be rounded
+/// silently, count as the unknown kind `g`.
+pub fn kind(array: &Array<'_>) -> u8 {
+    let dtype = array.dtype();
+    if dtype.kind() == b'f' && dtype.itemsize() > 8 { b'g' } else { dtype.kind() }
+}
+
+pub fn check_kind(array: &Array<'_>, kinds: &[u8], wanted: &str) -> PyResult<()> {
+    if kinds.contains(&kind(array)) || array.is_empty() {
+        return Ok(());
+    }
+    Err(PyTypeError::new_err(format!("{wanted}, not {}", array.dtype())))
+}
+
+pub fn wrong_shape(wanted: &str, array: &Array<'_>) -> PyErr {
+    let shape = array.getattr("shape").map_or_else(|_| "?".into(), |shape| shape.to_string());
+    PyValueError::new_err(format!("{wanted}, not {shape}"))
+}
+
+/// The elements as `T` in C order, copied only if need be. `as_slice` alone would also accept
+/// Fortran order, and read a matrix transposed.
+pub fn contiguous<'py, T: Element>(array: &Array<'py>) -> PyResult<PyReadonlyArrayDyn<'py, T>> {
+    let py = array.py();
+    let ready = match array.cast::<PyArrayDyn<T>>() {
+        Ok(typed) if array.is_c_contiguous() && array.is_aligned() => typed.clone(),
+        _ => {
+            let arguments = (array, numpy::dtype::<T>(py), "CA");
+            py.import("numpy")?.call_method1("require", arguments)?.cast_into()?
+        }
+    };
+    Ok(ready.try_readonly()?)
+}
+
+/// The elements of an integer array as `T`, all of which must fit.
+pub fn integers<'py, T: Element + TryFrom<i128>>(
+    array: &Array<'py>,
+    out_of_range: impl Fn(i128) -> PyErr,
+) -> PyResult<PyReadonlyArrayDyn<'py, T>> {
+    if !array.is_empty() && !array.dtype().is_equiv_to(&numpy::dtype::<T>(array.py())) {
+        for extreme in ["min", "max"] {
+            let extreme: i128 = array.call_method0(extreme)?.call_method0("item")?.extract()?;
+            T::try_from(extreme).map_err(|_| out_of_range(extreme))?;
+        }
+    }
+    contiguous(array)
+}

@@ -1,0 +1,154 @@
+//! `warm.Field`.
+
+use numpy::{PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyOverflowError;
+use pyo3::prelude::*;
+use warm_core::field;
+use warm_core::phase::{Rows, check_dim, check_same_dim};
+
+use crate::error::{Raise, reserve};
+use crate::scalars::{self, to_levels};
+use crate::vector::PhaseVector;
+use crate::{algebra, arrays};
+
+/// An exact sum of phase vectors. One vector adds a point at distance 127 to each dimension.
+///
+/// `sums` is an integer array of shape (dim, 2): the real and imaginary parts. Fields never
+/// change: `+` and `-` take fields or vectors, `* n` weights, and `* v` and `/ v` bind and unbind.
+#[pyclass(frozen, eq, module = "warm")]
+#[derive(PartialEq)]
+pub struct Field(pub field::Field);
+
+/// What arithmetic on a field accepts. Anything else makes the operator `NotImplemented`.
+#[derive(FromPyObject)]
+enum Term<'py> {
+    Field(Bound<'py, Field>),
+    Vector(Bound<'py, PhaseVector>),
+}
+
+impl<'py> Term<'py> {
+    fn object(&self) -> &Bound<'py, PyAny> {
+        match self {
+            Self::Field(field) => field,
+            Self::Vector(vector) => vector,
+        }
+    }
+}
+
+#[pymethods]
+impl Field {
+    #[new]
+    fn new(sums: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let array = arrays::to_array(sums)?;
+        arrays::check_kind(&array, b"iu", "a field's sums are integers of up to 64 bits")?;
+        let [dim, 2] = *array.shape() else {
+            return Err(arrays::wrong_shape("a field has shape (dim, 2)", &array));
+        };
+        check_dim(dim).raise()?;
+        let sums = arrays::integers::<i64>(&array, |sum| {
+            PyOverflowError::new_err(format!("a sum of {sum} does not fit a field's 64 bits"))
+        })?;
+        field::Field::from_sums(sums.as_slice()?.to_vec()).raise().map(Self)
+    }
+
+    #[getter]
+    fn dim(&self) -> usize {
+        self.0.dim()
+    }
+
+    /// A copy of the sums: int64, of shape (dim, 2).
+    fn to_array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i64>>> {
+        PyArray1::from_slice(py, self.0.sums()).reshape([self.dim(), 2])
+    }
+
+    /// The vector of the nearest phases. Where the sums cancel, the phase is pseudo-random.
+    #[pyo3(signature = (levels=256))]
+    fn normalize(
+        &self,
+        #[pyo3(from_py_with = scalars::levels)] levels: usize,
+    ) -> PyResult<PhaseVector> {
+        Ok(PhaseVector::of(self.0.normalize(to_levels(levels)?).raise()?, true))
+    }
+
+    /// Turn each dimension by the key's phase, and round. A batch of keys gives a list of fields.
+    fn bind(&self, key: &Bound<'_, PhaseVector>) -> PyResult<Py<PyAny>> {
+        self.turned(key.py(), key.get(), false)
+    }
+
+    /// Turn each dimension back by the key's phase: the inverse of `bind`, but for rounding.
+    fn unbind(&self, key: &Bound<'_, PhaseVector>) -> PyResult<Py<PyAny>> {
+        self.turned(key.py(), key.get(), true)
+    }
+
+    fn __add__(this: &Bound<'_, Self>, other: Term<'_>) -> PyResult<Self> {
+        algebra::sum(this, other.object(), 1)
+    }
+
+    fn __radd__(this: &Bound<'_, Self>, other: Term<'_>) -> PyResult<Self> {
+        algebra::sum(other.object(), this, 1)
+    }
+
+    fn __sub__(this: &Bound<'_, Self>, other: Term<'_>) -> PyResult<Self> {
+        algebra::sum(this, other.object(), -1)
+    }
+
+    fn __rsub__(this: &Bound<'_, Self>, other: Term<'_>) -> PyResult<Self> {
+        algebra::sum(other.object(), this, -1)
+    }
+
+    fn __neg__(&self) -> PyResult<Self> {
+        self.times(-1)
+    }
+
+    fn __mul__(&self, other: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+        let py = other.py();
+        match other.cast::<PhaseVector>() {
+            Ok(key) => self.bind(key),
+            Err(_) if other.hasattr("__index__")? => self.times(other.extract()?)?.into_py_any(py),
+            Err(_) => Ok(py.NotImplemented()),
+        }
+    }
+
+    fn __rmul__(&self, other: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+        self.__mul__(other)
+    }
+
+    fn __truediv__(&self, key: &Bound<'_, PhaseVector>) -> PyResult<Py<PyAny>> {
+        self.unbind(key)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("Field(dim={})", self.dim())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        (py.get_type::<Self>(), (self.to_array(py)?,)).into_bound_py_any(py)
+    }
+}
+
+impl Field {
+    fn times(&self, weight: i64) -> PyResult<Self> {
+        let mut product = field::Field::zeros(self.dim());
+        product.add(&self.0, weight).raise()?;
+        Ok(Self(product))
+    }
+
+    pub fn turned(
+        &self,
+        py: Python<'_>,
+        keys: &PhaseVector,
+        backwards: bool,
+    ) -> PyResult<Py<PyAny>> {
+        check_same_dim(self.dim(), keys.phases.dim()).raise()?;
+        let turn = |index| self.0.rotate(keys.phases.get(index), backwards).raise().map(Self);
+        if keys.single {
+            return turn(0)?.into_py_any(py);
+        }
+        // The fields take 16 times the keys' room. Asking for it at once fails cleanly.
+        drop(reserve::<[i64; 2]>(keys.work())?);
+        let fields =
+            (0..keys.phases.count()).map(|index| py.check_signals().and_then(|()| turn(index)));
+        fields.collect::<PyResult<Vec<_>>>()?.into_py_any(py)
+    }
+}

@@ -1,0 +1,103 @@
+//! Single values, labels and whole-number arguments, to and from Python.
+
+use numpy::PyUntypedArrayMethods;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyBool, PyBytes, PyFloat, PyInt, PyString};
+use warm_core::atom::{Atom, View};
+use warm_core::encode::Real;
+use warm_core::phase::Levels;
+
+use crate::arrays;
+use crate::error::{Raise, wrong_type};
+
+/// Shows `object` to `then`. NumPy scalars count as their Python kind.
+pub fn with_view<T>(
+    object: &Bound<'_, PyAny>,
+    wanted: &str,
+    then: impl FnOnce(View<'_>) -> warm_core::Result<T>,
+) -> PyResult<T> {
+    if let Ok(text) = object.cast::<PyString>() {
+        then(View::Str(text.to_str()?)).raise()
+    } else if let Ok(flag) = object.cast::<PyBool>() {
+        then(View::Bool(flag.is_true())).raise()
+    } else if let Ok(int) = object.cast::<PyInt>() {
+        match int.extract::<i64>() {
+            Ok(small) => then(View::Int(small.into())).raise(),
+            Err(_) => then(big_int(int)?.view()).raise(),
+        }
+    } else if let Ok(float) = object.cast::<PyFloat>() {
+        then(View::Float(float.value())).raise()
+    } else if let Ok(bytes) = object.cast::<PyBytes>() {
+        then(View::Bytes(bytes.as_bytes())).raise()
+    } else {
+        match arrays::if_array(object)? {
+            Some(array) if array.ndim() == 0 && b"biufUS".contains(&arrays::kind(&array)) => {
+                with_view(&array.call_method0("item")?, wanted, then)
+            }
+            _ => Err(wrong_type(wanted, object)),
+        }
+    }
+}
+
+fn big_int(int: &Bound<'_, PyInt>) -> PyResult<Atom> {
+    let len = int.call_method0("bit_length")?.extract::<usize>()? / 8 + 1;
+    let signed = [("signed", true)].into_py_dict(int.py())?;
+    let digits = int.call_method("to_bytes", (len, "big"), Some(&signed))?;
+    Atom::new(View::BigInt { negative: int.lt(0)?, digits: digits.extract()? }).raise()
+}
+
+pub fn atom(object: &Bound<'_, PyAny>) -> PyResult<Atom> {
+    with_view(object, "a value or label is a str, int, float, bool or bytes", Atom::new)
+}
+
+pub fn real(object: &Bound<'_, PyAny>) -> PyResult<Real> {
+    with_view(object, "expected an int or a float", Real::from_view)
+}
+
+pub fn to_python<'py>(py: Python<'py>, view: View<'_>) -> PyResult<Bound<'py, PyAny>> {
+    Ok(match view {
+        View::Bool(flag) => PyBool::new(py, flag).to_owned().into_any(),
+        View::Int(int) => match i64::try_from(int) {
+            Ok(small) => small.into_pyobject(py)?.into_any(),
+            Err(_) => int.into_pyobject(py)?.into_any(),
+        },
+        View::BigInt { negative, digits } => {
+            let bytes = PyBytes::new(py, &[&[if negative { 0xFF } else { 0 }], digits].concat());
+            let signed = [("signed", true)].into_py_dict(py)?;
+            py.get_type::<PyInt>().call_method("from_bytes", (bytes, "big"), Some(&signed))?
+        }
+        View::Float(float) => PyFloat::new(py, float).into_any(),
+        View::Str(text) => PyString::new(py, text).into_any(),
+        View::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
+    })
+}
+
+/// An argument that is an int from 0 to 2^64 - 1, with an error that names it.
+fn whole<T: TryFrom<i128>>(name: &str, object: &Bound<'_, PyAny>) -> PyResult<T> {
+    let shown = |view: View<'_>| match view {
+        View::Int(int) => Ok(Some(T::try_from(int).map_err(|_| view.to_string()))),
+        View::BigInt { .. } => Ok(Some(Err(view.to_string()))),
+        _ => Ok(None),
+    };
+    match with_view(object, "", shown) {
+        Ok(Some(Ok(value))) => Ok(value),
+        Ok(Some(Err(value))) => Err(PyValueError::new_err(format!(
+            "{name} cannot be negative or over 64 bits, and is {value}"
+        ))),
+        _ => Err(wrong_type(&format!("{name} must be an int"), object)),
+    }
+}
+
+macro_rules! whole_arguments {
+    ($($name:ident: $type:ty),+) => {$(
+        pub fn $name(object: &Bound<'_, PyAny>) -> PyResult<$type> {
+            whole(stringify!($name), object)
+        }
+    )+};
+}
+whole_arguments!(count: usize, dim: usize, k: usize, levels: usize, seed: u64);
+
+pub fn to_levels(count: usize) -> PyResult<Levels> {
+    Levels::new(count).raise()
+}

@@ -1,0 +1,76 @@
+//! Running the core beside other Python threads, and staying open to Ctrl-C.
+
+use std::ops::Range;
+use std::sync::{PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use pyo3::prelude::*;
+use pyo3::sync::RwLockExt;
+use warm_core::Result;
+
+use crate::error::Raise;
+
+/// An amount of work, in dimensions touched, that is sure to release the GIL.
+pub const SLOW: usize = 1 << 19;
+
+/// Runs `job`, without the GIL if it is slow. Giving the GIL up for less can cost the caller
+/// another thread's whole time slice.
+pub fn run<T: Send>(py: Python<'_>, work: usize, job: impl FnOnce() -> T + Send) -> T {
+    if work >= SLOW { py.detach(job) } else { job() }
+}
+
+/// Runs `job` on growing slices of `0..count`, and checks for signals between them.
+pub fn in_slices<T>(
+    py: Python<'_>,
+    count: usize,
+    mut job: impl FnMut(Range<usize>) -> Result<T>,
+    mut keep: impl FnMut(T) -> Result<()>,
+) -> PyResult<()> {
+    let (mut start, mut len) = (0, 24);
+    loop {
+        let (began, end) = (Instant::now(), count.min(start + len));
+        job(start..end).and_then(&mut keep).raise()?;
+        py.check_signals()?;
+        if end == count {
+            return Ok(());
+        }
+        if began.elapsed() < Duration::from_millis(20) {
+            len *= 8;
+        }
+        start = end;
+    }
+}
+
+/// A value that Python threads share. No Python code runs under its lock, and no thread waits
+/// for the lock while it holds the GIL, so the two cannot deadlock.
+pub struct Shared<T>(RwLock<T>);
+
+impl<T: Send + Sync> Shared<T> {
+    pub fn new(value: T) -> Self {
+        Self(RwLock::new(value))
+    }
+
+    pub fn read<R: Send>(
+        &self,
+        py: Python<'_>,
+        work: usize,
+        job: impl FnOnce(&T) -> R + Send,
+    ) -> R {
+        if work >= SLOW {
+            return py.detach(|| job(&self.0.read().unwrap_or_else(PoisonError::into_inner)));
+        }
+        job(&self.0.read_py_attached(py).unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn write<R: Send>(
+        &self,
+        py: Python<'_>,
+        work: usize,
+        job: impl FnOnce(&mut T) -> R + Send,
+    ) -> R {
+        if work >= SLOW {
+            return py.detach(|| job(&mut self.0.write().unwrap_or_else(PoisonError::into_inner)));
+        }
+        job(&mut self.0.write_py_attached(py).unwrap_or_else(PoisonError::into_inner))
+    }
+}
