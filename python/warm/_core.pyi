@@ -204,7 +204,7 @@ class Encoder:
 class Memory:
     @staticmethod
     def growing(
-        encoder: Encoder, dim: int | None, seed: int, error_rate: float, min_score: float | None
+        encoder: Encoder, dim: int, seed: int, error_rate: float, min_score: float | None
     ) -> Memory: ...
     @staticmethod
     def holographic(

@@ -116,7 +116,7 @@ class PhaseVectorMemory(_Writable):
 
     A stored key is answered exactly, and any other cue by the facts that are like it. Keys are
     `Symbol`s unless an `encoder` is given; `resolution=r` is short for `encode.Number(r)`.
-    `dim` is the size of each field: by default 2048, or 1024 for `Text`.
+    `dim` is the size of each field, from 64 to 65,536.
 
     >>> mem = PhaseVectorMemory(encode.Text())
     >>> mem["Zürich"] = "CH"
@@ -129,7 +129,7 @@ class PhaseVectorMemory(_Writable):
         encoder: Encoder | None = None,
         *,
         resolution: float | None = None,
-        dim: int | None = None,
+        dim: int = 1024,
         seed: int = 0,
         error_rate: float = 0.001,
         min_score: float | None = None,

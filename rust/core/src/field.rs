@@ -52,12 +52,6 @@ impl Field {
         Self::from_sums(narrowed.collect::<Result<_>>()?)
     }
 
-    pub fn bundle(vectors: &dyn Rows) -> Result<Self> {
-        let mut field = Self::zeros(vectors.dim());
-        field.add_bundle(&Bundle::of(vectors, None, 0..vectors.count())?, 1)?;
-        Ok(field)
-    }
-
     pub fn dim(&self) -> usize {
         self.sums.len() / 2
     }
@@ -214,15 +208,23 @@ impl Bundle {
         Self { recent: Buffer::zeros(2 * dim), recent_count: 0, earlier: None }
     }
 
-    /// The sum over `range` of each of `keys`, bound to its row of `values` if there are any.
-    pub fn of(keys: &dyn Rows, values: Option<&dyn Rows>, range: Range<usize>) -> Result<Self> {
+    pub fn of(vectors: &dyn Rows) -> Result<Self> {
+        Self::of_bindings(vectors, 0..vectors.count(), None)
+    }
+
+    /// The sum of `keys[range]`, bound in turn to each of `values` if there are any.
+    pub fn of_bindings(
+        keys: &dyn Rows,
+        range: Range<usize>,
+        values: Option<&dyn Rows>,
+    ) -> Result<Self> {
         let dim = keys.dim();
-        let mut parts = parallel::parts(range, dim, |part| {
+        let mut parts = parallel::parts(0..range.len(), dim, |part| {
             let mut bundle = Self::new(dim);
             let (mut key, mut value) = (Buffer::zeros(dim), Buffer::zeros(dim));
-            for index in part {
-                let value = values.map_or(identity(dim), |values| values.row(index, &mut value));
-                bundle.add(keys.row(index, &mut key), value)?;
+            for place in part {
+                let value = values.map_or(identity(dim), |values| values.row(place, &mut value));
+                bundle.add(keys.row(range.start + place, &mut key), value)?;
             }
             Ok(bundle)
         });

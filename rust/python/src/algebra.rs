@@ -42,10 +42,7 @@ impl<'a> Operand<'a> {
         let added = match self {
             Self::Field(field) => total.add(&field.0, times),
             Self::Vector(vector) => work::run(py, vector.work(), || {
-                total.add_bundle(
-                    &Bundle::of(&*vector.phases, None, 0..vector.phases.count())?,
-                    times,
-                )
+                total.add_bundle(&Bundle::of(&*vector.phases)?, times)
             }),
         };
         added.raise()

@@ -1,13 +1,11 @@
 //! Fractional-power encoding: each dimension's phase is a frequency times the key's position.
 
-use std::iter::zip;
-
 use smallvec::SmallVec;
 
 use crate::Result;
 use crate::buffer::Buffer;
 use crate::hash::draw;
-use crate::kernels::vectorised;
+use crate::kernels::{self, BLOCK, Term};
 
 /// A position counts steps of one resolution over `2^FRACTION_BITS`.
 pub const FRACTION_BITS: u32 = 16;
@@ -25,14 +23,15 @@ pub type Position = SmallVec<[i128; 1]>;
 pub struct Frequencies {
     /// For each axis and limb, most significant first, a row with every dimension's limb.
     limbs: Buffer<u16>,
-    dim: usize,
+    stride: usize,
 }
 
 impl Frequencies {
     pub fn new(axes: usize, dim: usize, seed: u64) -> Result<Self> {
-        let mut limbs = Buffer::matrix(axes * LIMBS, dim)?;
+        let stride = dim.next_multiple_of(BLOCK);
+        let mut limbs = Buffer::matrix(axes * LIMBS, stride)?;
         let mut lines = vec![[[0u8; 4]; 16]; dim];
-        for (axis, rows) in limbs.chunks_mut(LIMBS * dim).enumerate() {
+        for (axis, rows) in limbs.chunks_mut(LIMBS * stride).enumerate() {
             draw("axis", seed, &(axis as u64).to_le_bytes(), bytemuck::cast_slice_mut(&mut lines));
             for (d, line) in lines.iter().enumerate() {
                 let words = line.map(|word| i128::from(u32::from_le_bytes(word)));
@@ -40,11 +39,11 @@ impl Frequencies {
                 let gaussian = words[..12].iter().sum::<i128>() - 6 * i128::from(u32::MAX);
                 let frequency = gaussian * SPREAD + words[12] + (words[13] << 32);
                 for limb in 0..LIMBS {
-                    rows[limb * dim + d] = (frequency >> (16 * (LIMBS - 1 - limb))) as u16;
+                    rows[limb * stride + d] = (frequency >> (16 * (LIMBS - 1 - limb))) as u16;
                 }
             }
         }
-        Ok(Self { limbs, dim })
+        Ok(Self { limbs, stride })
     }
 
     pub fn nbytes(&self) -> usize {
@@ -52,46 +51,20 @@ impl Frequencies {
     }
 
     /// Multiplies limb by limb, keeping only the top 16 bits of the fraction of a turn. Zero
-    /// limbs are skipped, so a key costs what its size needs.
+    /// digits are skipped, so a key costs what its size needs.
     pub fn write(&self, position: &[i128], out: &mut [u8]) {
-        const CHUNK: usize = 512;
-        vectorised(
-            #[inline(always)]
-            || {
-                for (chunk, out) in out.chunks_mut(CHUNK).enumerate() {
-                    // Starting at half a phase step makes the last shift round to nearest.
-                    let mut turns = [128u16; CHUNK];
-                    for (axis, coordinate) in position.iter().enumerate() {
-                        let (mut rest, mut row) = (coordinate.unsigned_abs(), axis * LIMBS);
-                        while rest != 0 {
-                            let limbs =
-                                |row| &self.limbs[row * self.dim + chunk * CHUNK..][..out.len()];
-                            let (high, low) = (limbs(row), limbs(row + 1));
-                            match (rest as u16, *coordinate < 0) {
-                                (0, _) => {}
-                                (digit, false) => {
-                                    add(&mut turns, high, low, digit, u16::wrapping_add)
-                                }
-                                (digit, true) => {
-                                    add(&mut turns, high, low, digit, u16::wrapping_sub)
-                                }
-                            }
-                            (rest, row) = (rest >> 16, row + 1);
-                        }
-                    }
-                    for (phase, turn) in zip(out, &turns) {
-                        *phase = (turn >> 8) as u8;
-                    }
+        let limbs = |row: usize| self.limbs[row * self.stride..][..self.stride].as_chunks().0;
+        let mut terms = SmallVec::<[Term<'_>; 8]>::new();
+        for (axis, &coordinate) in position.iter().enumerate() {
+            let (mut rest, mut row) = (coordinate.unsigned_abs(), axis * LIMBS);
+            while rest != 0 {
+                let (digit, negative) = (rest as u16, coordinate < 0);
+                if digit != 0 {
+                    terms.push(Term { high: limbs(row), low: limbs(row + 1), digit, negative });
                 }
-            },
-        );
-    }
-}
-
-#[inline(always)]
-fn add(turns: &mut [u16], high: &[u16], low: &[u16], digit: u16, op: impl Fn(u16, u16) -> u16) {
-    for (turn, (&high, &low)) in zip(turns, zip(high, low)) {
-        let carry = (u32::from(low) * u32::from(digit)) >> 16;
-        *turn = op(*turn, high.wrapping_mul(digit).wrapping_add(carry as u16));
+                (rest, row) = (rest >> 16, row + 1);
+            }
+        }
+        kernels::turns(out, &terms);
     }
 }

@@ -77,6 +77,13 @@ impl Lanes for Avx2 {
     }
 
     by_intrinsic!(add8 = _mm256_add_epi8, sub8 = _mm256_sub_epi8, add16 = _mm256_add_epi16);
+    by_intrinsic!(
+        sub16 = _mm256_sub_epi16,
+        low16 = _mm256_mullo_epi16,
+        high16 = _mm256_mulhi_epu16
+    );
+    by_intrinsic!(add64 = _mm256_add_epi64, xor = _mm256_xor_si256);
+    by_intrinsic!(left64 = _mm256_sllv_epi64, right64 = _mm256_srlv_epi64);
     by_intrinsic!(add32 = _mm256_add_epi32, sub32 = _mm256_sub_epi32);
 
     #[inline(always)]

@@ -42,6 +42,13 @@ impl Lanes for Avx512 {
     }
 
     by_intrinsic!(add8 = _mm512_add_epi8, sub8 = _mm512_sub_epi8, add16 = _mm512_add_epi16);
+    by_intrinsic!(
+        sub16 = _mm512_sub_epi16,
+        low16 = _mm512_mullo_epi16,
+        high16 = _mm512_mulhi_epu16
+    );
+    by_intrinsic!(add64 = _mm512_add_epi64, xor = _mm512_xor_si512);
+    by_intrinsic!(left64 = _mm512_sllv_epi64, right64 = _mm512_srlv_epi64);
     by_intrinsic!(add32 = _mm512_add_epi32, sub32 = _mm512_sub_epi32);
 
     #[inline(always)]

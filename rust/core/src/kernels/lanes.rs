@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 /// A token for one instruction set. Additions wrap; loops state why their sums fit.
 pub trait Lanes: Copy {
-    /// One register, read as lanes of 8, 16 or 32 bits as each method says.
+    /// One register, read as lanes of 8 to 64 bits as each method says.
     type Vector: Pod;
     /// Bytes in a register: 16, 32 or 64.
     const WIDTH: usize = size_of::<Self::Vector>();
@@ -15,8 +15,18 @@ pub trait Lanes: Copy {
     fn add8(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn sub8(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn add16(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub16(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// The low and the high half of each product of unsigned 16-bit lanes.
+    fn low16(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn high16(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn add32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn sub32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+
+    fn add64(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// Shifts each unsigned 64-bit lane of `a` by that lane of `bits`.
+    fn left64(self, a: Self::Vector, bits: Self::Vector) -> Self::Vector;
+    fn right64(self, a: Self::Vector, bits: Self::Vector) -> Self::Vector;
+    fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
 
     /// The table's cosine of each byte.
     fn cos(self, phases: Self::Vector) -> Self::Vector;
@@ -60,6 +70,11 @@ pub trait Lanes: Copy {
     #[inline(always)]
     fn splat8(self, byte: u8) -> Self::Vector {
         self.load(&[byte; 64])
+    }
+
+    #[inline(always)]
+    fn splat64(self, word: u64) -> Self::Vector {
+        self.load(&[word; 8])
     }
 
     /// The first register's worth of `items`.

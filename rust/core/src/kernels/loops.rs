@@ -14,21 +14,106 @@ pub const BLOCK: usize = 64;
 /// The magnitude of the operands of `small_products`.
 pub const SMALL_LIMIT: u8 = 15;
 /// A 16-bit lane takes two products of up to 30 * 15 a step, so it has room for 36 steps.
-const PARTIAL_STEPS: usize = 32;
+const PARTIAL_STEPS: usize = 36;
+
+#[inline(always)]
+pub fn generate<L: Lanes>(lanes: L, out: &mut [u8], seeds: &[[u8; BLOCK]; 3]) {
+    let mut states = [[lanes.splat8(0); 4]; 4];
+    for (i, state) in states[..BLOCK / L::WIDTH].iter_mut().enumerate() {
+        for (word, seed) in zip(state, seeds) {
+            *word = lanes.load(&seed[i * L::WIDTH..]);
+        }
+    }
+    let (blocks, tail) = out.as_chunks_mut();
+    for block in blocks {
+        *block = next_block(lanes, &mut states);
+    }
+    tail.copy_from_slice(&next_block(lanes, &mut states)[..tail.len()]);
+}
+
+/// One step of Chris Doty-Humphrey's SFC64 in each lane. A state is three words and a counter.
+#[inline(always)]
+fn next_block<L: Lanes>(lanes: L, states: &mut [[L::Vector; 4]; 4]) -> [u8; BLOCK] {
+    let mut block = [0; BLOCK];
+    for (out, state) in zip(block.chunks_exact_mut(L::WIDTH), states) {
+        let [a, b, c, counter] = *state;
+        let word = lanes.add64(lanes.add64(a, b), counter);
+        let rotated =
+            lanes.xor(lanes.left64(c, lanes.splat64(24)), lanes.right64(c, lanes.splat64(40)));
+        *state = [
+            lanes.xor(b, lanes.right64(b, lanes.splat64(11))),
+            lanes.add64(c, lanes.left64(c, lanes.splat64(3))),
+            lanes.add64(rotated, word),
+            lanes.add64(counter, lanes.splat64(1)),
+        ];
+        lanes.store(out, word);
+    }
+    block
+}
 
 #[inline(always)]
 pub fn cosine_sum<L: Lanes>(lanes: L, a: &[u8], b: &[u8]) -> i32 {
     assert_eq!(a.len(), b.len());
-    let (a, b) = (a.chunks_exact(L::WIDTH), b.chunks_exact(L::WIDTH));
-    let mut tail = 0;
-    for (x, y) in zip(a.remainder(), b.remainder()) {
-        tail += i32::from(cos(x.wrapping_sub(*y)));
+    let (zero, ones, whole) = (lanes.splat8(0), lanes.splat8(1), a.len() / L::WIDTH * L::WIDTH);
+    let mut sums = zero;
+    // A 16-bit lane takes two cosines a step, so it has room for 129 steps.
+    for (a, b) in zip(a[..whole].chunks(128 * L::WIDTH), b.chunks(128 * L::WIDTH)) {
+        let mut partial = [zero; 2];
+        for (x, y) in zip(a.chunks_exact(L::WIDTH), b.chunks_exact(L::WIDTH)) {
+            let cosines = lanes.cos(lanes.sub8(lanes.load(x), lanes.load(y)));
+            // Taking turns gives each chain of dot products time to finish.
+            partial = [partial[1], lanes.dot_partial(partial[0], ones, cosines)];
+        }
+        sums = lanes.add_partial(lanes.add_partial(sums, partial[0]), partial[1]);
     }
-    let (mut sums, ones) = (lanes.splat8(0), lanes.splat8(1));
-    for (x, y) in zip(a, b) {
-        sums = lanes.dot4(sums, ones, lanes.cos(lanes.sub8(lanes.load(x), lanes.load(y))));
+    let tail = zip(&a[whole..], &b[whole..]).map(|(x, y)| i32::from(cos(x.wrapping_sub(*y))));
+    lanes.sum32(sums) + tail.sum::<i32>()
+}
+
+/// One digit of a coordinate, and the two limbs of every frequency that it is multiplied by.
+#[derive(Clone, Copy)]
+pub struct Term<'a> {
+    pub high: &'a [[u16; BLOCK]],
+    pub low: &'a [[u16; BLOCK]],
+    pub digit: u16,
+    pub negative: bool,
+}
+
+#[inline(always)]
+pub fn turns<L: Lanes>(lanes: L, phases: &mut [u8], terms: &[Term<'_>]) {
+    let (blocks, tail) = phases.as_chunks_mut();
+    for (block, phases) in blocks.iter_mut().enumerate() {
+        *phases = block_of_turns(lanes, block, terms);
     }
-    lanes.sum32(sums) + tail
+    if !tail.is_empty() {
+        tail.copy_from_slice(&block_of_turns(lanes, blocks.len(), terms)[..tail.len()]);
+    }
+}
+
+#[inline(always)]
+fn block_of_turns<L: Lanes>(lanes: L, block: usize, terms: &[Term<'_>]) -> [u8; BLOCK] {
+    let step = L::WIDTH / 2;
+    // Starting at half a phase step makes the last shift round to nearest.
+    let mut sums = [lanes.load(&[128u16; 32]); 8];
+    for term in terms {
+        let (high, low, digit) =
+            (&term.high[block], &term.low[block], lanes.load(&[term.digit; 32]));
+        for (i, sum) in sums[..BLOCK / step].iter_mut().enumerate() {
+            let whole = lanes.low16(lanes.load(&high[i * step..]), digit);
+            let product = lanes.add16(whole, lanes.high16(lanes.load(&low[i * step..]), digit));
+            *sum =
+                if term.negative { lanes.sub16(*sum, product) } else { lanes.add16(*sum, product) };
+        }
+    }
+    let mut turns = [0u16; BLOCK];
+    for (turns, sum) in zip(turns.chunks_exact_mut(step), sums) {
+        lanes.store(turns, sum);
+    }
+    let mut phases = [0; BLOCK];
+    for (phase, turn) in zip(&mut phases, &turns) {
+        *phase = (turn >> 8) as u8;
+    }
+    phases
 }
 
 #[inline(always)]
@@ -94,18 +179,38 @@ pub fn walsh<L: Lanes>(lanes: L, values: &mut [i32]) {
     for register in values.chunks_exact_mut(step) {
         lanes.store(register, lanes.walsh(lanes.load(register)));
     }
-    let mut half = step;
-    while half < values.len() {
-        for pair in values.chunks_mut(2 * half) {
-            let (low, high) = pair.split_at_mut(half);
-            for (low, high) in zip(low.chunks_exact_mut(step), high.chunks_exact_mut(step)) {
-                let (a, b) = (lanes.load(low), lanes.load(high));
-                lanes.store(low, lanes.add32(a, b));
-                lanes.store(high, lanes.sub32(a, b));
+    // Two stages at a time halve the passes over memory.
+    let mut stride = step;
+    while 4 * stride <= values.len() {
+        for group in values.chunks_mut(4 * stride) {
+            let (front, back) = group.split_at_mut(2 * stride);
+            let ((a, b), (c, d)) = (front.split_at_mut(stride), back.split_at_mut(stride));
+            let front = zip(a.chunks_exact_mut(step), b.chunks_exact_mut(step));
+            for ((a, b), (c, d)) in
+                zip(front, zip(c.chunks_exact_mut(step), d.chunks_exact_mut(step)))
+            {
+                let [w, x] = butterfly(lanes, lanes.load(a), lanes.load(b));
+                let [y, z] = butterfly(lanes, lanes.load(c), lanes.load(d));
+                let ([w, y], [x, z]) = (butterfly(lanes, w, y), butterfly(lanes, x, z));
+                lanes.store(a, w);
+                lanes.store(b, x);
+                lanes.store(c, y);
+                lanes.store(d, z);
             }
         }
-        half *= 2;
+        stride *= 4;
     }
+    let (low, high) = values.split_at_mut(stride);
+    for (low, high) in zip(low.chunks_exact_mut(step), high.chunks_exact_mut(step)) {
+        let [sum, difference] = butterfly(lanes, lanes.load(low), lanes.load(high));
+        lanes.store(low, sum);
+        lanes.store(high, difference);
+    }
+}
+
+#[inline(always)]
+fn butterfly<L: Lanes>(lanes: L, a: L::Vector, b: L::Vector) -> [L::Vector; 2] {
+    [lanes.add32(a, b), lanes.sub32(a, b)]
 }
 
 #[inline(always)]
@@ -191,15 +296,16 @@ fn tile<L: Lanes, const P: usize, const R: usize>(
     let mut sums = [[zero; R]; P];
     for start in (0..width).step_by(PARTIAL_STEPS * L::WIDTH) {
         let mut partial = [[zero; R]; P];
-        for at in (start..width.min(start + PARTIAL_STEPS * L::WIDTH)).step_by(L::WIDTH) {
+        for step in 0..PARTIAL_STEPS.min((width - start) / L::WIDTH) {
+            let at = start + step * L::WIDTH;
             for (p, partial) in partial.iter_mut().enumerate() {
-                // SAFETY: `at` is a multiple of the register width below `width`, so by the
-                // asserts above a whole register follows it in each probe.
-                let probe = lanes.load(unsafe { register::<L, _>(probes, p * width + at) });
-                for (partial, row) in zip(partial, rows) {
-                    // SAFETY: likewise in each row.
-                    let row = lanes.load(unsafe { register::<L, _>(row, at) });
-                    *partial = lanes.dot_partial(*partial, probe, row);
+                // SAFETY: a whole register follows `at` within `width`, and by the asserts above
+                // each probe and row is that long.
+                let probe = unsafe { load_unchecked::<L, _>(probes, p * width + at) };
+                for r in 0..R {
+                    // SAFETY: as above.
+                    let row = unsafe { load_unchecked::<L, _>(rows[r], at) };
+                    partial[r] = lanes.dot_partial(partial[r], probe, row);
                 }
             }
         }
@@ -219,7 +325,7 @@ fn tile<L: Lanes, const P: usize, const R: usize>(
 /// # Safety
 /// `bytes` must hold `L::WIDTH` items from `at` on.
 #[inline(always)]
-unsafe fn register<L: Lanes, T>(bytes: &[T], at: usize) -> &[T] {
-    // SAFETY: the caller's promise.
-    unsafe { bytes.get_unchecked(at..at + L::WIDTH) }
+unsafe fn load_unchecked<L: Lanes, T: bytemuck::Pod>(bytes: &[T], at: usize) -> L::Vector {
+    // SAFETY: the caller's promise, and any bytes are a valid vector.
+    unsafe { bytes.as_ptr().add(at).cast::<L::Vector>().read_unaligned() }
 }

@@ -18,11 +18,14 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+#[cfg(target_endian = "big")]
+compile_error!("the kernels read bytes as little-endian lanes");
+
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use lanes::Lanes;
-pub use loops::{BLOCK, SMALL_LIMIT};
+pub use loops::{BLOCK, SMALL_LIMIT, Term};
 pub use table::{AMPLITUDE, cos, sin};
 
 use crate::{Error, Result};
@@ -110,9 +113,34 @@ pub fn vectorised<T>(job: impl FnOnce() -> T) -> T {
     dispatch!(lanes => job())
 }
 
+/// Fills `out` from eight SFC64 generators in turn, given each one's three words of state.
+pub fn generate(out: &mut [u8], seeds: &[[u8; BLOCK]; 3]) {
+    dispatch!(lanes => loops::generate(lanes, out, seeds))
+}
+
 /// The sum of `cos(a[d] - b[d])`. Exact up to 2^24 dimensions.
 pub fn cosine_sum(a: &[u8], b: &[u8]) -> i32 {
     dispatch!(lanes => loops::cosine_sum(lanes, a, b))
+}
+
+/// Sums each term's `digit * (high + low / 2^16)`, rounded down, as a fraction of a turn in 16
+/// bits, and writes the nearest phase.
+pub fn turns(phases: &mut [u8], terms: &[Term<'_>]) {
+    dispatch!(lanes => loops::turns(lanes, phases, terms))
+}
+
+/// Asks the CPU to start fetching `data` into its cache.
+#[inline(always)]
+pub fn prefetch<T: ?Sized>(data: &T) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..size_of_val(data)).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 CPU has SSE, and a prefetch reads nothing.
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(data).cast::<i8>().wrapping_add(offset))
+        };
+    }
+    let _ = data;
 }
 
 /// Writes the cosines of `phases` to the first half of `planes`, and the sines to the second.

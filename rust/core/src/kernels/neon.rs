@@ -37,7 +37,25 @@ impl Lanes for Neon {
     }
 
     by_typed_intrinsic!(add8 = vaddq_s8, sub8 = vsubq_s8, add16 = vaddq_s16);
-    by_typed_intrinsic!(add32 = vaddq_s32, sub32 = vsubq_s32);
+    by_typed_intrinsic!(sub16 = vsubq_s16, low16 = vmulq_u16, add32 = vaddq_s32, sub32 = vsubq_s32);
+
+    by_typed_intrinsic!(add64 = vaddq_u64, left64 = vshlq_u64, xor = veorq_u8);
+
+    #[inline(always)]
+    fn right64(self, a: int8x16_t, bits: int8x16_t) -> int8x16_t {
+        // SAFETY: `self` proves NEON.
+        self.left64(a, cast(unsafe { vnegq_s64(cast(bits)) }))
+    }
+
+    #[inline(always)]
+    fn high16(self, a: int8x16_t, b: int8x16_t) -> int8x16_t {
+        let (a, b) = (cast(a), cast(b));
+        // SAFETY: `self` proves NEON.
+        unsafe {
+            let low = vmull_u16(vget_low_u16(a), vget_low_u16(b));
+            cast(vuzp2q_u16(cast(low), cast(vmull_high_u16(a, b))))
+        }
+    }
 
     #[inline(always)]
     fn cos(self, phases: int8x16_t) -> int8x16_t {

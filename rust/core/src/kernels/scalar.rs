@@ -12,10 +12,15 @@ pub struct Scalar;
 
 type Vector = [u8; 16];
 
-#[inline(always)]
-fn lanewise<T: Pod, const N: usize>(a: Vector, b: Vector, op: impl Fn(T, T) -> T) -> Vector {
-    let (a, b): ([T; N], [T; N]) = (cast(a), cast(b));
-    cast::<[T; N], _>(from_fn(|i| op(a[i], b[i])))
+/// Implements a two-operand method as one operation on each of its lanes.
+macro_rules! lanewise {
+    ($method:ident: $lanes:ty = $op:expr) => {
+        #[inline(always)]
+        fn $method(self, a: Vector, b: Vector) -> Vector {
+            let (a, b, op): ($lanes, $lanes, _) = (cast(a), cast(b), $op);
+            cast::<$lanes, _>(from_fn(|i| op(a[i], b[i])))
+        }
+    };
 }
 
 /// The sums of the products of `N` signed lanes, in four groups.
@@ -34,30 +39,18 @@ impl Lanes for Scalar {
         job()
     }
 
-    #[inline(always)]
-    fn add8(self, a: Vector, b: Vector) -> Vector {
-        lanewise::<_, 16>(a, b, u8::wrapping_add)
-    }
-
-    #[inline(always)]
-    fn sub8(self, a: Vector, b: Vector) -> Vector {
-        lanewise::<_, 16>(a, b, u8::wrapping_sub)
-    }
-
-    #[inline(always)]
-    fn add16(self, a: Vector, b: Vector) -> Vector {
-        lanewise::<_, 8>(a, b, i16::wrapping_add)
-    }
-
-    #[inline(always)]
-    fn add32(self, a: Vector, b: Vector) -> Vector {
-        lanewise::<_, 4>(a, b, i32::wrapping_add)
-    }
-
-    #[inline(always)]
-    fn sub32(self, a: Vector, b: Vector) -> Vector {
-        lanewise::<_, 4>(a, b, i32::wrapping_sub)
-    }
+    lanewise!(add8: [u8; 16] = u8::wrapping_add);
+    lanewise!(sub8: [u8; 16] = u8::wrapping_sub);
+    lanewise!(add16: [u16; 8] = u16::wrapping_add);
+    lanewise!(sub16: [u16; 8] = u16::wrapping_sub);
+    lanewise!(low16: [u16; 8] = u16::wrapping_mul);
+    lanewise!(high16: [u16; 8] = |a, b| ((u32::from(a) * u32::from(b)) >> 16) as u16);
+    lanewise!(add32: [u32; 4] = u32::wrapping_add);
+    lanewise!(sub32: [u32; 4] = u32::wrapping_sub);
+    lanewise!(add64: [u64; 2] = u64::wrapping_add);
+    lanewise!(left64: [u64; 2] = std::ops::Shl::shl);
+    lanewise!(right64: [u64; 2] = std::ops::Shr::shr);
+    lanewise!(xor: [u64; 2] = std::ops::BitXor::bitxor);
 
     #[inline(always)]
     fn cos(self, phases: Vector) -> Vector {

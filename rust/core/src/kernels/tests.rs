@@ -48,6 +48,29 @@ fn every_phase_has_its_rounded_cosine_and_sine() {
 }
 
 #[test]
+fn generators_are_sfc64() {
+    let seeds: [[u8; BLOCK]; 3] =
+        [0, 1, 2].map(|word| std::array::from_fn(|i| (i * 37 + word * 101) as u8));
+    let mut expected = [[0u64; 8]; 16];
+    for lane in 0..8 {
+        let [mut a, mut b, mut c] =
+            bytemuck::cast::<_, [[u64; 8]; 3]>(seeds).map(|words| words[lane]);
+        for (counter, words) in (0..).zip(&mut expected) {
+            words[lane] = a.wrapping_add(b).wrapping_add(counter);
+            (a, b, c) =
+                (b ^ (b >> 11), c.wrapping_mul(9), c.rotate_left(24).wrapping_add(words[lane]));
+        }
+    }
+    on_every_backend(|| {
+        for len in LENGTHS {
+            let mut out = vec![0; len];
+            generate(&mut out, &seeds);
+            assert_eq!(out, bytemuck::bytes_of(&expected)[..len]);
+        }
+    });
+}
+
+#[test]
 fn cosine_sums() {
     on_every_backend(|| {
         for len in LENGTHS {
@@ -68,6 +91,28 @@ fn phasors_add_up_to_the_stated_headroom() {
             (0..258).for_each(|_| add_phasors(&mut sums, &a, &b));
             let expected = (0..len).flat_map(|d| phasor(a[d].wrapping_add(b[d])));
             assert!(sums.into_iter().map(i32::from).eq(expected.map(|part| 258 * part)));
+        }
+    });
+}
+
+#[test]
+fn turns_of_signed_digits() {
+    on_every_backend(|| {
+        let limbs = random::<[u16; BLOCK]>(13, 64);
+        let rows: Vec<_> = limbs.chunks(16).collect();
+        let terms = [(0, u16::MAX, false), (1, 1, true), (2, 40_000, true)].map(
+            |(row, digit, negative)| Term { high: rows[row], low: rows[row + 1], digit, negative },
+        );
+        for len in LENGTHS {
+            let product = |term: &Term<'_>, d: usize| {
+                let limb = |row: &[[u16; BLOCK]]| i64::from(row.as_flattened()[d]);
+                let size = ((limb(term.high) << 16 | limb(term.low)) * i64::from(term.digit)) >> 16;
+                if term.negative { -size } else { size }
+            };
+            let phase = |d| ((terms.iter().map(|t| product(t, d)).sum::<i64>() + 128) >> 8) as u8;
+            let mut phases = vec![9; len];
+            turns(&mut phases, &terms);
+            assert_eq!(phases, (0..len).map(phase).collect::<Vec<_>>());
         }
     });
 }
@@ -95,7 +140,7 @@ fn folds() {
 #[test]
 fn walsh_transforms() {
     on_every_backend(|| {
-        for len in [16, 32, 64, 512] {
+        for len in [16, 32, 64, 128, 256, 512] {
             let mut values: Vec<i32> = random::<i32>(8, len).iter().map(|x| x >> 10).collect();
             let row = |row| (0..len).map(|column| sign(row, column) * values[column]).sum();
             let expected: Vec<i32> = (0..len).map(row).collect();

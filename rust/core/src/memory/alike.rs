@@ -75,7 +75,7 @@ impl Alike {
     pub fn shard<'a>(&self, embedder: &Embedder, leaf: &'a Leaf<Key>) -> &'a Shard {
         leaf.shard.get_or_init(|| {
             let (mut folder, mut phases) = (Folder::new(self.dim), Buffer::zeros(self.dim));
-            for (_, key) in &leaf.rows {
+            for key in &leaf.rows {
                 embedder.write(key, &mut phases);
                 folder.add_vector(&phases, 1);
             }
@@ -106,7 +106,7 @@ impl Alike {
             for (place, (leaf, shard)) in shards.iter().enumerate() {
                 for (shortlist, probe) in zip(&mut shortlists, &probes) {
                     let products = shard.products(probe);
-                    for (row, (product, (_, key))) in zip(products, &leaf.rows).enumerate() {
+                    for (row, (product, key)) in zip(products, &leaf.rows).enumerate() {
                         shortlist.offer(
                             i64::from(product) * shard.unit,
                             place * MAX_ROWS + row,

@@ -33,11 +33,6 @@ enum Index {
 }
 
 impl Growing {
-    /// Just enough for full shards.
-    pub fn default_dim(encoder: &Encoder) -> usize {
-        if *encoder == Encoder::Text { 1024 } else { 2048 }
-    }
-
     pub fn new(settings: Settings) -> Result<Self> {
         let dim = settings.embedder.dim;
         ensure!(
@@ -153,13 +148,7 @@ impl Growing {
                 cues.iter().map(|cue| self.exact(cue, ask).unwrap_or_default()).collect()
             }
             Index::Nearby(nearby) => parallel::each(all, 4 * dim, |part| {
-                let mut scratch = nearby.scratch();
-                let rank = |cue| {
-                    self.exact(cue, ask).unwrap_or_else(|| {
-                        nearby.rank(settings, &settings.encoder().position(cue), ask, &mut scratch)
-                    })
-                };
-                cues[part].iter().map(rank).collect()
+                nearby.rank(settings, &cues[part], ask, |cue| self.exact(cue, ask))
             }),
             Index::Alike(alike) => {
                 let inexact: Vec<_> = cues.iter().filter(|cue| !self.contains(cue)).collect();

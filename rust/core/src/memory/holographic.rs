@@ -5,9 +5,10 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::{MAX_FACTS, Settings, check_room};
+use super::{Settings, check_room};
 use crate::atom::Atom;
 use crate::codebook::Codebook;
+use crate::encode::Embedder;
 use crate::error::ensure;
 use crate::evidence::{Ask, Ranking};
 use crate::field::{Bundle, Field};
@@ -35,44 +36,50 @@ pub struct Holographic {
 /// Facts that are encoded and summed, ready to be added or removed in one step.
 pub struct Change {
     bundle: Bundle,
-    counts: HashMap<Atom, u64>,
-    total: u64,
+    /// A value may be listed many times.
+    counts: Vec<(Atom, u64)>,
 }
 
 impl Change {
     pub fn total(&self) -> u64 {
-        self.total
+        self.counts.iter().fold(0, |total, &(_, count)| count.saturating_add(total))
     }
 
     pub fn absorb(&mut self, other: Self) -> Result<()> {
-        self.bundle.absorb(&other.bundle, 1)?;
-        self.total += other.total;
-        for (value, count) in other.counts {
-            *self.counts.entry(value).or_default() += count;
-        }
-        Ok(())
+        self.counts.extend(other.counts);
+        self.bundle.absorb(&other.bundle, 1)
     }
 }
 
-/// The vectors of a batch of values, all of which the memory accepts.
-struct Values<'a>(&'a Holographic, &'a [Atom]);
+/// The vectors of a batch of values.
+enum Values<'a> {
+    Entries(&'a Codebook, Vec<usize>),
+    Symbols(&'a Embedder, &'a [Atom]),
+}
 
 impl Rows for Values<'_> {
     fn count(&self) -> usize {
-        self.1.len()
+        match self {
+            Self::Entries(_, indices) => indices.len(),
+            Self::Symbols(_, values) => values.len(),
+        }
     }
 
     fn dim(&self) -> usize {
-        self.0.field.dim()
+        match self {
+            Self::Entries(book, _) => book.dim(),
+            Self::Symbols(embedder, _) => embedder.dim,
+        }
     }
 
     fn row<'a>(&'a self, index: usize, scratch: &'a mut [u8]) -> &'a [u8] {
-        let Self(memory, values) = self;
-        if let Some(book) = &memory.declared {
-            return book.row(book.index(&values[index]).expect("values are checked"), scratch);
+        match self {
+            Self::Entries(book, indices) => book.row(indices[index], scratch),
+            Self::Symbols(embedder, values) => {
+                write_symbol(&values[index], embedder.seed, Levels::ALL, scratch);
+                scratch
+            }
         }
-        write_symbol(&values[index], memory.settings.embedder.seed, Levels::ALL, scratch);
-        scratch
     }
 }
 
@@ -167,22 +174,23 @@ impl Holographic {
     pub fn prepare(&self, keys: &dyn Rows, values: &[Atom], range: Range<usize>) -> Result<Change> {
         check_same_dim(keys.dim(), self.field.dim())?;
         assert_eq!(keys.count(), values.len());
-        let mut counts = HashMap::default();
-        for value in &values[range.clone()] {
-            *counts.entry(value.clone()).or_default() += 1;
-            self.check_value(value)?;
-        }
-        let total = range.len() as u64;
-        Ok(Change { bundle: Bundle::of(keys, Some(&Values(self, values)), range)?, counts, total })
+        let values = &values[range.clone()];
+        let bundle = Bundle::of_bindings(keys, range, Some(&self.vectors_of(values)?))?;
+        Ok(Change { bundle, counts: values.iter().map(|value| (value.clone(), 1)).collect() })
     }
 
-    fn check_value(&self, value: &Atom) -> Result<()> {
-        ensure!(
-            self.declared.as_ref().is_none_or(|book| book.index(value).is_some()),
-            Invalid,
-            "{value} is not among the declared values; add it to values=, or leave values= out"
-        );
-        Ok(())
+    fn vectors_of<'a>(&'a self, values: &'a [Atom]) -> Result<Values<'a>> {
+        let Some(book) = &self.declared else {
+            return Ok(Values::Symbols(&self.settings.embedder, values));
+        };
+        let index = |value| {
+            book.index(value).ok_or_else(|| {
+                Error::Invalid(format!(
+                    "{value} is not a declared value; add it to values=, or leave values= out"
+                ))
+            })
+        };
+        Ok(Values::Entries(book, values.iter().map(index).collect::<Result<_>>()?))
     }
 
     /// All that this memory holds, as a change to one with `settings` and `declared` values.
@@ -193,53 +201,48 @@ impl Holographic {
             Invalid,
             "cannot merge memories whose values have different codebooks; give both the same values="
         );
-        Ok(Change {
-            bundle: self.field.clone().into(),
-            counts: self.counts.clone(),
-            total: self.total,
-        })
+        let counts = self.counts.iter().map(|(value, &count)| (value.clone(), count)).collect();
+        Ok(Change { bundle: self.field.clone().into(), counts })
     }
 
     pub fn add(&mut self, change: &Change) -> Result<()> {
-        check_room(self.total, change.total)?;
+        let more = change.total();
+        check_room(self.total, more)?;
         self.field.add_bundle(&change.bundle, 1)?;
         self.probe.take();
-        self.total += change.total;
+        self.total += more;
         for (value, count) in &change.counts {
-            *self.counts.entry(value.clone()).or_insert_with(|| {
-                self.present.take();
-                0
-            }) += count;
-        }
-        Ok(())
-    }
-
-    /// Without keys, only the count of each value can be checked.
-    pub fn remove(&mut self, change: &Change) -> Result<()> {
-        for (value, count) in &change.counts {
-            let held = self.counts.get(value).is_some_and(|held| held >= count);
-            ensure!(held, Missing, "the memory holds no fact with the value {value}");
-        }
-        self.field.add_bundle(&change.bundle, -1)?;
-        self.probe.take();
-        self.total -= change.total;
-        for (value, count) in &change.counts {
-            let held = self.counts.get_mut(value).expect("checked above");
-            *held -= count;
-            if *held == 0 {
-                self.counts.remove(value);
+            if let Some(held) = self.counts.get_mut(value) {
+                *held += count;
+            } else {
+                self.counts.insert(value.clone(), *count);
                 self.present.take();
             }
         }
         Ok(())
     }
 
+    /// Takes away one fact, and returns it. Without keys, only its value can be checked.
+    pub fn remove(&mut self, key: &dyn Rows, value: Atom) -> Result<Change> {
+        let held = self.counts.get(&value).copied().unwrap_or(0);
+        ensure!(held > 0, Missing, "the memory holds no fact with the value {value}");
+        let change = self.prepare(key, std::slice::from_ref(&value), 0..1)?;
+        self.field.add_bundle(&change.bundle, -1)?;
+        self.probe.take();
+        self.total -= 1;
+        if held == 1 {
+            self.counts.remove(&value);
+            self.present.take();
+        } else {
+            self.counts.insert(value, held - 1);
+        }
+        Ok(change)
+    }
+
     /// Replaces the value of one key: `old` if given, and otherwise whatever the key recalls.
     pub fn correct(&mut self, key: &dyn Rows, value: Atom, old: Option<Atom>) -> Result<()> {
         let new = self.prepare(key, &[value], 0..1)?;
-        let old = old.map_or_else(|| self.stored_value(key), Ok)?;
-        let old = self.prepare(key, &[old], 0..1)?;
-        self.remove(&old)?;
+        let old = self.remove(key, old.map_or_else(|| self.stored_value(key), Ok)?)?;
         self.add(&new).inspect_err(|_| self.add(&old).expect("this puts back what was there"))
     }
 
@@ -326,16 +329,14 @@ impl Stored for Holographic {
         let mut reader = Reader(records);
         let field = Field::unpack(reader.bytes()?)?;
         check_same_dim(field.dim(), self.field.dim())?;
-        let mut change = Change { bundle: field.into(), counts: HashMap::default(), total: 0 };
+        let mut counts = Vec::new();
         while !reader.is_empty() {
             let (value, count) = (Atom::from_bytes(reader.bytes()?)?, reader.word()?);
-            ensure!((1..=MAX_FACTS).contains(&count), Damaged, "{value} has a count of {count}");
-            self.check_value(&value)?;
-            check_room(change.total, count)?;
-            change.total += count;
-            *change.counts.entry(value).or_default() += count;
+            ensure!(count > 0, Damaged, "the value {value} has no copies");
+            self.vectors_of(std::slice::from_ref(&value))?;
+            counts.push((value, count));
         }
-        self.add(&change)
+        self.add(&Change { bundle: field.into(), counts })
     }
 
     fn fields(&self, emit: &mut dyn FnMut(Vec<u8>)) {

@@ -6,6 +6,7 @@ mod facts;
 mod growing;
 mod holographic;
 mod nearby;
+mod search;
 mod shard;
 mod trie;
 

@@ -4,18 +4,18 @@
 //! with one value are summed into a row, so a million samples in one place cost one row.
 
 use std::cmp::Reverse;
-use std::iter::zip;
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
 use super::Settings;
 use super::facts::Fact;
+use super::search::{Found, Reach, Search, rows_in};
 use super::shard::{Cue, Folder, MAX_ROWS, Shard, VOTE_BITS};
-use super::trie::{Address, Bit, Coordinates, Leaf, Node, ROOT, Trie};
+use super::trie::{Address, Coordinates, Leaf, Trie};
 use crate::atom::{Atom, heap_bytes};
 use crate::buffer::Buffer;
-use crate::encode::{Embedder, FRACTION_BITS, Position};
+use crate::encode::{Embedder, FRACTION_BITS, Key, Position};
 use crate::evidence::{Ask, Match, Ranking};
 use crate::field::{Bundle, Field};
 use crate::phase::identity;
@@ -23,10 +23,12 @@ use crate::tally::Tally;
 
 /// Dimensions for each row of a full shard. Crosstalk is then at most 1/16 of a fact.
 const DIMS_PER_ROW: usize = 128;
-/// A cue hears the rows within one resolution, where similarity has fallen to 0.04. Squared.
-const REACH: u128 = 1 << (2 * FRACTION_BITS);
+/// A cue hears the rows within one resolution, where similarity has fallen to 0.04.
+const REACH: Reach = Reach::from_square(1 << (2 * FRACTION_BITS));
 /// A row with this many distinct keys keeps its sum, so that one more key does not refold it.
 const CROWD: usize = 128;
+/// Cues that are looked up side by side.
+const GROUP: usize = 32;
 const FITS: &str = "the sum of 2^40 phasors fits a field";
 
 #[derive(Clone, Debug)]
@@ -45,24 +47,14 @@ pub struct Nearby {
 }
 
 /// Working space for one thread's cues.
-pub struct Scratch {
+struct Scratch {
     phases: Buffer<u8>,
     cue: Cue,
 }
 
-/// A leaf, and which of its rows are in reach.
-type Heard<'a> = SmallVec<[(&'a Leaf<Row>, SmallVec<[u8; MAX_ROWS]>); 4]>;
-
 /// Addresses are unsigned, so positions are moved clear of zero.
 fn raised(position: &[i128]) -> impl Iterator<Item = u128> {
     position.iter().map(|coordinate| (coordinate + (1 << 100)) as u128)
-}
-
-/// The squared distance from a point to the box that runs from `low` to `high` on each axis.
-fn distance(point: &[u128], sides: impl Iterator<Item = (u128, u128)>) -> u128 {
-    let gaps = zip(point, sides)
-        .map(|(&x, (low, high))| low.saturating_sub(x).max(x.saturating_sub(high)));
-    gaps.map(|gap| u128::from(gap.min(1 << 60) as u64).pow(2)).sum()
 }
 
 fn sum_of<'a>(
@@ -134,7 +126,7 @@ impl Nearby {
     pub fn shard<'a>(&self, embedder: &Embedder, leaf: &'a Leaf<Row>) -> &'a Shard {
         leaf.shard.get_or_init(|| {
             let (mut folder, mut phases) = (Folder::new(self.dim), Buffer::zeros(self.dim));
-            for (_, row) in &leaf.rows {
+            for row in &leaf.rows {
                 let sum = || sum_of(embedder, self.dim, row.positions.iter());
                 if let Tally::One(position, count) = &row.positions {
                     embedder.write_position(position, &mut phases);
@@ -156,38 +148,55 @@ impl Nearby {
         })
     }
 
-    pub fn scratch(&self) -> Scratch {
-        Scratch { phases: Buffer::zeros(self.dim), cue: Cue::new(self.dim) }
-    }
-
+    /// Ranks each of `cues` that `known` has no answer for.
     pub fn rank(
         &self,
         settings: &Settings,
-        cue: &Position,
+        cues: &[Key],
         ask: Ask,
-        scratch: &mut Scratch,
-    ) -> Ranking {
-        let point: Coordinates = raised(cue).collect();
-        let unforced = Ask { force: false, ..ask };
-        let ranking = self.vote(settings, cue, &self.within(&point, REACH), unforced, scratch);
-        if ranking.is_empty() && ask.force {
-            // Far from every key the fields hold only noise, so the nearest cell is the best guess.
-            return self.vote(
-                settings,
-                cue,
-                &self.within(&point, self.nearest(&point)),
-                ask,
-                scratch,
-            );
+        known: impl Fn(&Key) -> Option<Ranking>,
+    ) -> Vec<Ranking> {
+        let mut scratch = Scratch { phases: Buffer::zeros(self.dim), cue: Cue::new(self.dim) };
+        let mut search = Search::new(&self.trie, self.cell_mask);
+        let mut rankings = Vec::with_capacity(cues.len());
+        let (mut open, mut points, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        for group in cues.chunks(GROUP) {
+            for cue in group {
+                let ranking = known(cue).unwrap_or_else(|| {
+                    let position = settings.encoder().position(cue);
+                    points.push(raised(&position).collect::<Coordinates>());
+                    open.push((rankings.len(), position));
+                    Ranking::new()
+                });
+                rankings.push(ranking);
+            }
+            found.resize_with(open.len(), Found::new);
+            search.within(&points, REACH, &mut found);
+            for (turn, (place, position)) in open.drain(..).enumerate() {
+                for (leaf, _) in found.get(turn + 1).into_iter().flatten() {
+                    leaf.shard.get().inspect(|shard| shard.prefetch());
+                }
+                let unforced = Ask { force: false, ..ask };
+                rankings[place] =
+                    self.vote(settings, &position, &found[turn], unforced, &mut scratch);
+                if ask.force && rankings[place].is_empty() {
+                    // Far from every key the fields hold only noise, so guess from the nearest cell.
+                    let reach = search.nearest(&points[turn]);
+                    search.within(&points[turn..=turn], reach, &mut found[turn..=turn]);
+                    rankings[place] =
+                        self.vote(settings, &position, &found[turn], ask, &mut scratch);
+                }
+            }
+            points.clear();
         }
-        ranking
+        rankings
     }
 
     fn vote(
         &self,
         settings: &Settings,
         cue: &Position,
-        heard: &Heard<'_>,
+        heard: &Found<'_, Row>,
         ask: Ask,
         scratch: &mut Scratch,
     ) -> Ranking {
@@ -198,25 +207,26 @@ impl Nearby {
         embedder.write_position(cue, &mut scratch.phases);
         scratch.cue.set(&scratch.phases);
         let as_score = |vote: i128| vote as f64 / (1u128 << VOTE_BITS) as f64;
-        let tests = heard.iter().map(|(_, rows)| rows.len()).sum();
+        let tests = heard.iter().map(|(_, rows)| rows.count_ones() as usize).sum();
         // For each value, its vote and the variance of that vote.
         let mut votes = SmallVec::<[(&Atom, i128, f64); 8]>::new();
         for (leaf, rows) in heard {
             let shard = self.shard(embedder, leaf);
             let (products, threshold) =
                 (shard.products(&scratch.cue), standard.threshold(shard.noise, tests));
-            for row in rows.iter().map(|&row| usize::from(row)) {
+            for row in rows_in(*rows) {
                 if ask.force || i64::from(products[row]) > threshold {
                     let noise = as_score(shard.vote(row, shard.noise));
                     votes.push((
-                        &leaf.rows[row].1.value,
+                        &leaf.rows[row].value,
                         shard.vote(row, products[row].into()),
                         noise * noise,
                     ));
                 }
             }
         }
-        votes.sort_by_key(|&(value, ..)| value);
+        // Floats are added in ascending order, so the order of the search does not matter.
+        votes.sort_unstable_by_key(|&(value, _, variance)| (value, variance.to_bits()));
         votes.dedup_by(|(value, vote, variance), (kept, total, total_variance)| {
             if value == kept {
                 *total += *vote;
@@ -232,72 +242,5 @@ impl Nearby {
                 Match { value: value.clone(), score, margin, noise: variance.sqrt(), exact: false }
             });
         matches.take_while(|found| ask.force || found.score >= standard.min_score()).collect()
-    }
-
-    fn to_row(&self, point: &[u128], address: &Address) -> u128 {
-        distance(point, address.corner.iter().map(|&low| (low, low | self.cell_mask)))
-    }
-
-    fn to_branch(&self, point: &[u128], bit: Bit, witness: &Address) -> u128 {
-        let sides = zip(&witness.corner, 0..).map(|(&inside, axis)| {
-            let shared_bits = u32::from(bit.level) + u32::from(axis < bit.axis);
-            let free = u128::MAX.checked_shr(shared_bits).unwrap_or(0) | self.cell_mask;
-            (inside & !free, inside | free)
-        });
-        distance(point, sides)
-    }
-
-    /// The rows whose cells are within a squared distance of `point`, in address order.
-    fn within(&self, point: &[u128], reach: u128) -> Heard<'_> {
-        // `distance` stops counting a gap at 2^60, so from there on any gap may be in reach.
-        let radius = if reach < 1 << 120 { reach.isqrt() } else { 1 << 120 };
-        let (mut heard, mut stack) = (Heard::new(), SmallVec::<[u32; 16]>::from_slice(&[ROOT]));
-        while let Some(id) = stack.pop() {
-            match self.trie.node(id) {
-                Node::Branch { bit, witness, children: [low, high] } => {
-                    let (axis, below) = (usize::from(bit.axis), 127u16.checked_sub(bit.level));
-                    // The plane that parts the children settles most steps by itself.
-                    match below.map(|below| (witness.corner[axis] >> below | 1) << below) {
-                        Some(plane) if point[axis] + radius < plane => stack.push(*low),
-                        Some(plane) if point[axis] >= plane + radius => stack.push(*high),
-                        _ if self.to_branch(point, *bit, witness) <= reach => {
-                            stack.extend([*high, *low])
-                        }
-                        _ => {}
-                    }
-                }
-                Node::Leaf(leaf) => {
-                    let rows =
-                        zip(&leaf.rows, 0..).filter(|((at, _), _)| self.to_row(point, at) <= reach);
-                    let rows: SmallVec<_> = rows.map(|(_, row)| row).collect();
-                    if !rows.is_empty() {
-                        heard.push((leaf, rows));
-                    }
-                }
-                Node::Free => {}
-            }
-        }
-        heard
-    }
-
-    /// The squared distance to the nearest row's cell.
-    fn nearest(&self, point: &[u128]) -> u128 {
-        let least = |id| match self.trie.node(id) {
-            Node::Branch { bit, witness, .. } => self.to_branch(point, *bit, witness),
-            Node::Leaf(leaf) => {
-                leaf.rows.iter().map(|(at, _)| self.to_row(point, at)).min().unwrap_or(0)
-            }
-            Node::Free => unreachable!("nothing links to a free node"),
-        };
-        let mut queue = std::collections::BinaryHeap::from([(Reverse(least(ROOT)), ROOT)]);
-        loop {
-            let (Reverse(distance), id) = queue.pop().expect("every branch leads to a leaf");
-            match self.trie.node(id) {
-                Node::Branch { children, .. } => {
-                    queue.extend(children.map(|id| (Reverse(least(id)), id)))
-                }
-                _ => return distance,
-            }
-        }
     }
 }

@@ -156,6 +156,10 @@ impl Shard {
         i128::from(product * self.unit) * i128::from(self.weights[row])
     }
 
+    pub fn prefetch(&self) {
+        kernels::prefetch(&*self.planes);
+    }
+
     pub fn nbytes(&self) -> usize {
         self.planes.nbytes()
     }

@@ -5,6 +5,7 @@
 
 use std::cmp::Ordering;
 use std::iter::zip;
+use std::mem::take;
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
@@ -58,21 +59,34 @@ impl Address {
 
 #[derive(Clone, Debug)]
 pub struct Leaf<T> {
-    /// In address order. A row's place here is its Walsh codeword.
-    pub rows: Vec<(Address, T)>,
+    /// In order, and apart from the rows so that a search reads little else.
+    pub addresses: Vec<Address>,
+    /// A row's place here is its Walsh codeword.
+    pub rows: Vec<T>,
     /// Folded when first read, and dropped when a row changes.
     pub shard: OnceLock<Shard>,
 }
 
 impl<T> Leaf<T> {
     fn find(&self, address: &Address) -> Result<usize, usize> {
-        self.rows.binary_search_by(|(row, _)| row.order(address))
+        self.addresses.binary_search_by(|row| row.order(address))
+    }
+
+    fn insert(&mut self, at: usize, address: Address, row: T) {
+        // Growing in small steps keeps a leaf's spare room small.
+        if self.rows.len() == self.rows.capacity() {
+            self.addresses.reserve_exact(3);
+            self.rows.reserve_exact(3);
+        }
+        self.addresses.insert(at, address);
+        self.rows.insert(at, row);
     }
 }
 
 #[derive(Clone, Debug)]
 pub enum Node<T> {
-    /// Every address below agrees with `witness` on all bits before `bit`.
+    /// Every address below agrees with `witness` on all bits before `bit`. If that is a bit of
+    /// a coordinate, the witness lies on the plane that parts the children.
     Branch {
         bit: Bit,
         witness: Address,
@@ -83,8 +97,11 @@ pub enum Node<T> {
 }
 
 impl<T> Node<T> {
-    fn leaf(rows: Vec<(Address, T)>) -> Self {
-        Self::Leaf(Box::new(Leaf { rows, shard: OnceLock::new() }))
+    fn as_leaf(&self) -> Option<&Leaf<T>> {
+        if let Self::Leaf(leaf) = self { Some(leaf) } else { None }
+    }
+    fn leaf(addresses: Vec<Address>, rows: Vec<T>) -> Self {
+        Self::Leaf(Box::new(Leaf { addresses, rows, shard: OnceLock::new() }))
     }
 }
 
@@ -101,7 +118,7 @@ pub const ROOT: u32 = 0;
 
 impl<T> Trie<T> {
     pub fn new(capacity: usize) -> Self {
-        Self { nodes: vec![Node::leaf(Vec::new())], free: Vec::new(), capacity }
+        Self { nodes: vec![Node::leaf(Vec::new(), Vec::new())], free: Vec::new(), capacity }
     }
 
     pub fn node(&self, id: u32) -> &Node<T> {
@@ -130,7 +147,7 @@ impl<T> Trie<T> {
                 {
                     Some(earlier) if earlier < *bit => {
                         let (witness, side) = (address.clone(), address.side(earlier));
-                        let mut halves = [self.take(id), Node::leaf(vec![(address, new)])];
+                        let mut halves = [self.take(id), Node::leaf(vec![address], vec![new])];
                         halves.rotate_left(1 - side);
                         return self.branch(id, earlier, witness, halves);
                     }
@@ -139,18 +156,12 @@ impl<T> Trie<T> {
                 Node::Leaf(leaf) => {
                     leaf.shard.take();
                     match leaf.find(&address) {
-                        Ok(at) => update(&mut leaf.rows[at].1, new),
-                        Err(at) => {
-                            // Growing in small steps keeps a leaf's spare room small.
-                            if leaf.rows.len() == leaf.rows.capacity() {
-                                leaf.rows.reserve_exact(4);
-                            }
-                            leaf.rows.insert(at, (address, new));
-                        }
+                        Ok(at) => update(&mut leaf.rows[at], new),
+                        Err(at) => leaf.insert(at, address, new),
                     }
                     if leaf.rows.len() > self.capacity {
-                        let rows = std::mem::take(&mut leaf.rows);
-                        self.split(id, rows);
+                        let (addresses, rows) = (take(&mut leaf.addresses), take(&mut leaf.rows));
+                        self.split(id, addresses, rows);
                     }
                     return;
                 }
@@ -169,7 +180,8 @@ impl<T> Trie<T> {
         let Node::Leaf(leaf) = &mut self.nodes[id as usize] else { unreachable!("a path's end") };
         leaf.shard.take();
         let at = leaf.find(address).expect("the fact table has the row");
-        if update(&mut leaf.rows[at].1) {
+        if update(&mut leaf.rows[at]) {
+            leaf.addresses.remove(at);
             leaf.rows.remove(at);
             // Any branch higher up has more rows than this one, so still too many for a leaf.
             if let Some((parent, children)) = above {
@@ -178,18 +190,19 @@ impl<T> Trie<T> {
         }
     }
 
-    fn split(&mut self, id: u32, mut low: Vec<(Address, T)>) {
-        let witness = low[0].0.clone();
-        let bit = witness.first_difference(&low[low.len() - 1].0).expect("addresses are distinct");
-        let high = low.split_off(low.partition_point(|(address, _)| address.side(bit) == 0));
-        low.shrink_to_fit();
-        self.branch(id, bit, witness, [low, high].map(Node::leaf));
+    fn split(&mut self, id: u32, mut addresses: Vec<Address>, mut rows: Vec<T>) {
+        let witness = addresses[0].clone();
+        let bit = witness.first_difference(&addresses[rows.len() - 1]).expect("they are distinct");
+        let at = addresses.partition_point(|address| address.side(bit) == 0);
+        let high = Node::leaf(addresses.split_off(at), rows.split_off(at));
+        addresses.shrink_to_fit();
+        rows.shrink_to_fit();
+        self.branch(id, bit, witness, [Node::leaf(addresses, rows), high]);
     }
 
     /// Undoes a branch if one side is empty, or both fit in one leaf.
     fn join(&mut self, parent: u32, children: [u32; 2]) {
-        let rows =
-            |id| if let Node::Leaf(leaf) = self.node(id) { Some(leaf.rows.len()) } else { None };
+        let rows = |id| self.node(id).as_leaf().map(|leaf| leaf.rows.len());
         match children.map(rows) {
             [Some(0), _] | [_, Some(0)] => {}
             [Some(low), Some(high)] if low + high <= self.capacity => {}
@@ -198,14 +211,19 @@ impl<T> Trie<T> {
         self.free.extend(children);
         self.nodes[parent as usize] = match children.map(|id| self.take(id)) {
             [Node::Leaf(mut low), Node::Leaf(high)] => {
+                low.addresses.extend(high.addresses);
                 low.rows.extend(high.rows);
-                Node::leaf(low.rows)
+                Node::leaf(low.addresses, low.rows)
             }
             [Node::Leaf(_), other] | [other, _] => other,
         };
     }
 
-    fn branch(&mut self, id: u32, bit: Bit, witness: Address, halves: [Node<T>; 2]) {
+    fn branch(&mut self, id: u32, bit: Bit, mut witness: Address, halves: [Node<T>; 2]) {
+        if let Some(below) = 127u16.checked_sub(bit.level) {
+            let plane = &mut witness.corner[usize::from(bit.axis)];
+            *plane = (*plane >> below | 1) << below;
+        }
         let children = halves.map(|node| {
             let id = self.free.pop().unwrap_or_else(|| {
                 self.nodes.push(Node::Free);
@@ -225,11 +243,10 @@ impl<T> Trie<T> {
         let of_node = |node: &Node<T>| match node {
             Node::Branch { witness, .. } => heap_bytes(&witness.corner),
             Node::Leaf(leaf) => {
-                let rows =
-                    leaf.rows.iter().map(|(at, row)| heap_bytes(&at.corner) + row_heap_bytes(row));
                 size_of::<Leaf<T>>()
-                    + leaf.rows.capacity() * size_of::<(Address, T)>()
-                    + rows.sum::<usize>()
+                    + leaf.rows.capacity() * (size_of::<Address>() + size_of::<T>())
+                    + leaf.addresses.iter().map(|at| heap_bytes(&at.corner)).sum::<usize>()
+                    + leaf.rows.iter().map(&row_heap_bytes).sum::<usize>()
                     + leaf.shard.get().map_or(0, Shard::nbytes)
             }
             Node::Free => 0,

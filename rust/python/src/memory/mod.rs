@@ -76,12 +76,11 @@ impl Memory {
     #[staticmethod]
     fn growing(
         encoder: &Encoder,
-        dim: Option<&Bound<'_, PyAny>>,
+        #[pyo3(from_py_with = scalars::dim)] dim: usize,
         #[pyo3(from_py_with = scalars::seed)] seed: u64,
         error_rate: f64,
         min_score: Option<f64>,
     ) -> PyResult<Self> {
-        let dim = dim.map_or(Ok(Growing::default_dim(&encoder.inner)), scalars::dim)?;
         let settings = Settings::new(encoder.inner.clone(), dim, seed, error_rate, min_score);
         Ok(Core::Growing(settings.and_then(Growing::new).raise()?).into())
     }

@@ -34,8 +34,10 @@ impl Memory {
                 self.core.write(py, 0, |core| core.growing_mut()?.remove(&fact)).raise()
             }
             key => {
-                let change = self.prepare(py, &key, &[value])?;
-                self.core.write(py, 0, |core| core.holographic_mut()?.remove(&change)).raise()
+                let remove = |core: &mut Core| {
+                    key.with_rows(&self.settings, |key| core.holographic_mut()?.remove(key, value))
+                };
+                self.core.write(py, 0, remove).map(drop).raise()
             }
         }
     }
