@@ -24,7 +24,7 @@ lint: .venv/test.installed
 
 # The peers include torch, which is a download of several GB.
 bench: .venv/built .venv/bench.installed
-	$(BIN)/python -m pytest -q benches --benchmark-quiet
+	env -u OPENBLAS_CORETYPE $(BIN)/python -m pytest -q benches --benchmark-quiet
 
 wheel: .venv/demo.installed
 	$(BIN)/maturin build --release --out dist

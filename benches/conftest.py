@@ -1,5 +1,6 @@
 """Runs every contender on one thread, and prints WARM's time as a ratio to its fastest peer's."""
 
+import os
 from collections import defaultdict
 
 import pytest
@@ -51,6 +52,8 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_configure(config):
+    if "OPENBLAS_CORETYPE" in os.environ:
+        raise pytest.UsageError("OPENBLAS_CORETYPE may slow NumPy down; unset it for a fair race")
     config.addinivalue_line("markers", "peers(*names): the contenders beside WARM")
 
 
@@ -69,7 +72,7 @@ def pytest_terminal_summary(terminalreporter):
         for kernels, ours in results["warm"].items():
             write(
                 f"| {row} | {kernels} | {ours * 1e9:,.0f} | {peer} | {theirs * 1e9:,.0f} "
-                f"| {theirs / ours:.1f} | {results['target'] or ''} |"
+                f"| {theirs / ours:.3g} | {results['target'] or ''} |"
             )
     for line in NOTES:
         write(line)

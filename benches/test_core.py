@@ -107,7 +107,9 @@ def test_recall_many(race, contender, row, target, count, declared):
         contender,
         ours=lambda: holo.recall_many(CUES, force=True).values,
         with_torchhd=lambda: torchhd.dot_similarity(tfield.bind(tcues.inverse()), tbook).argmax(1),
-        with_numpy=lambda: (real(np.multiply(field_back, cues, out=SCRATCH)) @ book_back.T).argmax(1),
+        with_numpy=lambda: (real(np.multiply(field_back, cues, out=SCRATCH)) @ book_back.T).argmax(
+            1
+        ),
     )
     assert np.array_equal(race(row, target, contender, job, BATCH), answers)
 
