@@ -1,0 +1,163 @@
+"""Which columns hold the key and the value, and the rows in which all of them are filled."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from warm.tables.table import TYPE_SUFFIX, Chunk, Table, TableError, folded, quoted
+
+_LATITUDE = re.compile(r"(.*[\W_])?lat(itude)?([\W_].*)?")
+_LONGITUDE = re.compile(r"(.*[\W_])?(lon|lng|long|longitude)([\W_].*)?")
+_NUMERIC = re.compile(r"[-+−]?\.?\d[-+\d.,:/eTZ ]*")
+_MOST_NAMES_SHOWN = 20
+
+
+class Columns(NamedTuple):
+    table: Table
+    keys: list[int]
+    value: int | None
+    """None in a table of cues."""
+
+    @property
+    def used(self) -> list[int]:
+        return self.keys if self.value is None else [*self.keys, self.value]
+
+    def chunks(self, extra: Sequence[int] = (), *, report: bool = False) -> Iterator[Chunk]:
+        """The used columns and then the `extra` ones, which alone may have empty cells."""
+        table, used = self.table, self.used
+        skipped, first_skipped = 0, 0
+        for chunk in table.chunks([*used, *extra]):
+            needed = chunk.columns[: len(used)]
+            if not all(map(all, needed)):
+                filled = list(map(all, zip(*needed, strict=True)))
+                row = filled.index(False)
+                if not table.options.skip_empty:
+                    empty = [n for n, cells in zip(used, needed, strict=True) if not cells[row]]
+                    cause = "the cell is empty; fill it, or leave such rows out with --skip-empty"
+                    raise table.error(chunk.lines[row], empty[:1], cause)
+                skipped += filled.count(False)
+                first_skipped = first_skipped or chunk.lines[row]
+                chunk = chunk.keeping(filled)
+            if chunk.lines:
+                yield chunk
+        if skipped and report:
+            table.listener.note(
+                f"{table.name}: left out {skipped:,} row{'s' * (skipped > 1)} with an empty cell, "
+                f"from {table.row_word} {first_skipped} on"
+            )
+
+    def as_place(self) -> "Columns | None":
+        """With the latitude first, if the names of the key's columns say that it is a place."""
+        place = _place_among(self.table, self.keys) if len(self.keys) == 2 else None
+        return self._replace(keys=place) if place else None
+
+
+def find_columns(table: Table, width: int | None, *, with_value: bool) -> Columns:
+    """The columns that the options name, or else the only ones that can be meant.
+
+    `width` is the number of columns in a key, if that is known.
+    """
+    options = table.options
+    keys = [_named(table, name) for name in options.key_names]
+    value = _named(table, options.value) if with_value and options.value is not None else None
+    free = [column for column in _visible(table) if column not in (*keys, value)]
+    guessed = not keys or (with_value and value is None)
+    if with_value and value is None and (called := _called(table, free, "value")):
+        value = called[0]
+        free.remove(value)
+    if not keys:
+        keys = _guess_keys(table, free, width, spare=int(with_value and value is None))
+        free = [column for column in free if column not in keys]
+    if with_value and value is None:
+        if len(free) != 1:
+            raise _name_it(table, "name the value's column with --value")
+        value = free[0]
+    if width is not None and len(keys) != width:
+        raise _name_it(table, f"this key takes {width} of them, and --key names {len(keys)}")
+    columns = Columns(table, keys, value)
+    if guessed or all(name.strip().isdecimal() for name in options.key_names):
+        _refuse_data_as_header(columns)
+    if guessed:
+        chosen = f"--key {quoted(','.join(table.names[column] for column in keys))}"
+        if value is not None:
+            chosen += f" --value {quoted(table.names[value])}"
+        table.listener.note(f"{table.name}: chose {chosen}")
+    return columns
+
+
+def type_column(table: Table, column: int) -> int | None:
+    """The column that gives the type of each cell in another."""
+    called = _called(table, range(len(table.names)), table.names[column] + TYPE_SUFFIX)
+    return called[0] if called else None
+
+
+def _visible(table: Table) -> list[int]:
+    names = enumerate(table.names)
+    return [column for column, name in names if name and not folded(name).endswith(TYPE_SUFFIX)]
+
+
+def _called(table: Table, among: Sequence[int], name: str) -> list[int]:
+    """The one column of this name, if there is one. Case matters only to tell two apart."""
+    alike = [column for column in among if folded(table.names[column]) == folded(name)]
+    found = [column for column in alike if table.names[column] == name] or alike
+    if len(found) > 1:
+        numbers = " and ".join(str(column + 1) for column in found)
+        place = table.place(table.header_line) if table.header_line else table.name
+        raise TableError(
+            f"{place}: columns {numbers} are each called {quoted(name)}; "
+            "give --key or --value the number of the one you mean"
+        )
+    return found
+
+
+def _named(table: Table, name: str) -> int:
+    if called := _called(table, range(len(table.names)), name):
+        return called[0]
+    if name.strip().isdecimal() and 1 <= int(name) <= len(table.names):
+        return int(name) - 1
+    raise _name_it(table, f"none is called {quoted(name)}")
+
+
+def _place_among(table: Table, columns: Sequence[int]) -> list[int] | None:
+    found = [
+        [column for column in columns if pattern.fullmatch(folded(table.names[column]))]
+        for pattern in (_LATITUDE, _LONGITUDE)
+    ]
+    return found[0] + found[1] if list(map(len, found)) == [1, 1] and found[0] != found[1] else None
+
+
+def _guess_keys(table: Table, free: list[int], width: int | None, spare: int) -> list[int]:
+    """`spare` is 1 if the value's column is among the free ones."""
+    if width in (None, 1) and (keys := _called(table, free, "key")):
+        return keys
+    keys = []
+    while called := _called(table, free, f"key{len(keys) + 1}"):
+        keys += called
+    if keys and width in (None, len(keys)):
+        return keys
+    if width in (None, 2) and (place := _place_among(table, free)):
+        return place
+    # The fields of a JSON object have no order, so only a header can put the key first.
+    if len(free) == (width or 1) + spare and not (table.has_numbers and len(free) > 1):
+        return free[: width or 1]
+    raise _name_it(table, "name the key's with --key")
+
+
+def _refuse_data_as_header(columns: Columns) -> None:
+    table = columns.table
+    if table.header_line and table.options.header_line is None:
+        for column in columns.used:
+            if _NUMERIC.fullmatch(table.names[column]):
+                raise table.error(
+                    table.header_line,
+                    (),
+                    f"{quoted(table.names[column])} looks like data, not a column's name; "
+                    "pass --no-header, or say where the header is with --header-line",
+                )
+
+
+def _name_it(table: Table, remedy: str) -> TableError:
+    names = [quoted(table.names[column]) for column in _visible(table)]
+    shown = ", ".join(names[:_MOST_NAMES_SHOWN]) + ", ..." * (len(names) > _MOST_NAMES_SHOWN)
+    where = f" on line {table.header_line}" if table.header_line else ""
+    return TableError(f"{table.name} has the columns {shown or '(none)'}{where}; {remedy}")
