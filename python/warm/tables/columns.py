@@ -81,6 +81,8 @@ def find_columns(table: Table, width: int | None, *, with_value: bool) -> Column
         chosen = f"--key {quoted(','.join(table.names[column] for column in keys))}"
         if value is not None:
             chosen += f" --value {quoted(table.names[value])}"
+        if table.header_line:
+            chosen += f", taking line {table.header_line} for a header (else pass --no-header)"
         table.listener.note(f"{table.name}: chose {chosen}")
     return columns
 
@@ -137,8 +139,7 @@ def _guess_keys(table: Table, free: list[int], width: int | None, spare: int) ->
         return keys
     if width in (None, 2) and (place := _place_among(table, free)):
         return place
-    # The fields of a JSON object have no order, so only a header can put the key first.
-    if len(free) == (width or 1) + spare and not (table.has_numbers and len(free) > 1):
+    if len(free) == (width or 1) + spare and (table.has_column_order or len(free) == 1):
         return free[: width or 1]
     raise _name_it(table, "name the key's with --key")
 

@@ -9,6 +9,7 @@ from operator import itemgetter
 from warm.tables.layout import HEAD_LINES, csv_reader, find_layout, is_blank
 from warm.tables.table import (
     CELL_TOO_LONG,
+    MAX_CELL,
     MAX_ROW,
     Chunk,
     DecimalMark,
@@ -120,10 +121,9 @@ class Delimited(Table):
         separator = self._layout.separator
         if self.options.quotes or len(self.names) == 1:
             return
-        inner = [text for text in lines[1:] if text]
-        fit = all(text.count(separator) == len(self.names) - 1 for text in inner)
+        fit = all(text.count(separator) == len(self.names) - 1 for text in lines if text)
         # A space after a comma is a sign of prose, such as an address.
-        if fit and not any(separator + " " in text for text in inner):
+        if fit and not any(separator + " " in text for text in lines[1:]):
             raise self.error(
                 line,
                 self._quoted_column(lines[0]),
@@ -133,7 +133,8 @@ class Delimited(Table):
 
     def _quoted_column(self, text: str) -> list[int]:
         """The column of the last quote that opens on this line."""
-        cells = next(csv.reader([text], delimiter=self._layout.separator, skipinitialspace=True))
+        separator = self._layout.separator
+        cells = next(csv.reader([text[:MAX_CELL]], delimiter=separator, skipinitialspace=True))
         open_ended = text.count('"') % 2 == 1 and len(cells) <= len(self.names)
         return [len(cells) - 1] if open_ended else []
 

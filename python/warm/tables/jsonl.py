@@ -45,6 +45,7 @@ def _too_deep(text: str) -> bool:
 
 class JsonLines(Table):
     has_numbers = True
+    has_column_order = False
 
     def __init__(self, source: Source, encoding: str) -> None:
         super().__init__(source.name, source.options, source.listener)

@@ -48,7 +48,7 @@ def is_blank(cells: list[str]) -> bool:
 
 
 def find_layout(source: Source, head: list[str]) -> Layout:
-    """The reading of `head` whose header has the wanted names and the most rows of its width."""
+    """The reading of `head` whose header has the wanted names and fits the most lines."""
     options = source.options
     separators = _SEPARATORS
     if hint := _EXCEL_HINT.fullmatch(head[0]):
@@ -65,7 +65,8 @@ def find_layout(source: Source, head: list[str]) -> Layout:
         rows = list(_rows(head, separator, options))
         for header in _possible_headers(rows, wanted, options):
             width = len(header.cells)
-            alike = sum(len(row.cells) == width for row in rows if row.line >= header.line)
+            below = (row for row in rows if row.line >= header.line and len(row.cells) == width)
+            alike = sum(row.next_line - row.line for row in below)
             readings.append(((_holds(header, wanted), width > 1, alike), separator, header))
     if not readings:
         raise TableError(
@@ -104,4 +105,5 @@ def _possible_headers(rows: list[_Row], wanted: set[str], options: ReadOptions) 
         return holding
     # A title fills one cell.
     filled = [row for row in rows if sum(bool(cell.strip()) for cell in row.cells) > 1]
-    return (filled or rows)[:1]
+    # In a single column of numbers, a decimal comma fills two cells and names neither.
+    return filled[:1] if filled and any(map(str.isalpha, "".join(filled[0].cells))) else rows[:1]

@@ -19,8 +19,9 @@ _EXACT_FLOATS = 2**53
 _WIDEST_INT = 2**127
 _MARKS = {DecimalMark.POINT: b".", DecimalMark.COMMA: b","}
 _PLAIN_BYTES = b"0123456789+-eE"
-# What could be a number, however badly grouped. `spelling` is the judge.
-NUMBER_LIKE = re.compile(r"\s*\(?[-+−－]?[.,]?\d[\d.,．，'’\s]*+([eE][-+]?\d+)?[-)]?\s*")
+_SIMPLE = re.compile(r"[-+]?\d+([.,]\d*)?", re.ASCII)
+# What could be a number, however badly grouped.
+_NUMBER_LIKE = re.compile(r"\s*\(?[-+−－]?[.,]?\d[\d.,．，'’\s]*+([eE][-+]?\d+)?[-)]?\s*")
 
 
 def _grammar(mark: str, group: str) -> re.Pattern[str]:
@@ -36,7 +37,7 @@ def spelling(cell: str, mark: DecimalMark) -> str | None:
     """The cell as Python would write it, if it is a number with this decimal mark."""
     text = cell.strip()
     if not text.isascii():
-        if not NUMBER_LIKE.fullmatch(text):  # NFKC would turn 10² into 102
+        if not _NUMBER_LIKE.fullmatch(text):  # NFKC would turn 10² into 102
             return None
         text = normalize("NFKC", text).replace("−", "-").replace("’", "'")
     if text.startswith("(") and text.endswith(")"):
@@ -46,6 +47,11 @@ def spelling(cell: str, mark: DecimalMark) -> str | None:
     if not (match := _GRAMMARS[mark].fullmatch(text)):
         return None
     return text.replace(match["group"] or " ", "").replace(",", ".")
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark."""
+    return bool(_SIMPLE.fullmatch(cell)) or any(spelling(cell, mark) for mark in _GRAMMARS)
 
 
 def exact(text: str) -> int | float:
@@ -89,7 +95,7 @@ class NumberReader:
                 return exact(text)
             except ValueError as error:
                 cause = str(error)
-        elif any(spelling(cell, other) for other in DecimalMark):
+        elif is_number(cell):
             cause = f"{quoted(cell)} is no number with a decimal {mark}, which {reason}"
         else:
             cause = f"{quoted(cell)} is not a number"

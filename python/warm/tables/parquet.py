@@ -14,6 +14,14 @@ _BATCH_ROWS = 8192
 _BUFFER_BYTES = 1 << 20
 
 
+def _batch_rows(metadata: Any) -> int:
+    """Fewer rows at a time if they are long."""
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    row_bytes = (group.total_byte_size // max(group.num_rows, 1) for group in groups)
+    longest: int = max(row_bytes, default=0)
+    return min(_BATCH_ROWS, 1 + _BUFFER_BYTES // max(longest, 1))
+
+
 class Parquet(Table):
     has_numbers = True
     row_word = "row"
@@ -41,7 +49,7 @@ class Parquet(Table):
                 if self.names.count(name) > 1:
                     raise TableError(f"{self.name} has two columns {quoted(name)}; rename one")
             first = 1
-            for batch in file.iter_batches(_BATCH_ROWS, columns=list(set(names))):
+            for batch in file.iter_batches(_batch_rows(file.metadata), columns=list(set(names))):
                 lines = range(first, first + batch.num_rows)
                 first = lines.stop
                 cells = [self._cells(lines, n, batch.column(self.names[n])) for n in columns]

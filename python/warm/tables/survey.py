@@ -19,14 +19,14 @@ from warm.tables.dates import date_fields
 from warm.tables.durations import UNITS
 from warm.tables.facts import read_batches
 from warm.tables.kinds import Kind
-from warm.tables.numbers import NUMBER_LIKE, exact
+from warm.tables.numbers import exact, is_number
 from warm.tables.table import TableError, quoted
 
 MOST_KEYS = 1 << 16
 """The resolution comes from this many of the lowest keys, which bounds the memory used."""
 _PROBES = 255
 _KM_PER_DEGREE = 111.195
-_FINEST_KM = 1e-6
+_FINEST_KM, _COARSEST_KM = 1e-6, 10_000
 _FINEST_SHARE_OF_CIRCLE = 1e-11
 _CODE = re.compile(r"(?=\S*\d)\S+|[A-Z]{1,3}")
 _PADDED = re.compile(r"0\d+")
@@ -46,10 +46,10 @@ def choose_kind(columns: Columns) -> Kind:
         total += len(cells)
         codes += sum(map(bool, map(_CODE.fullmatch, cells)))
         padded = padded or any(map(_PADDED.fullmatch, cells))
-        numbers = list(map(bool, map(NUMBER_LIKE.fullmatch, cells)))
-        # Two dots make 31.01.2024 look like a grouped number, while 20240131 does count as one.
+        numbers = list(map(is_number, cells))
+        # 20240131 could be either, and counts as a number.
         dates = [
-            (not number or cell.count(".") > 1) and bool(date_fields(cell))
+            not number and bool(date_fields(cell))
             for cell, number in zip(cells, numbers, strict=True)
         ]
         for kind, fits in ((Kind.NUMBER, numbers), (Kind.TIME, dates)):
@@ -92,7 +92,9 @@ def choose_resolution(columns: Columns, kind: Kind, period: float) -> int | floa
         return max(time for time in _ROUND_TIMES if time <= gap)
     if kind == Kind.ANGLE:
         gap = min(max(gap, period * _FINEST_SHARE_OF_CIRCLE), period / 4)
-    return _round_down(max(gap, _FINEST_KM) if kind == Kind.GEO else gap)
+    elif kind == Kind.GEO:
+        gap = min(max(gap, _FINEST_KM), _COARSEST_KM)
+    return _round_down(gap)
 
 
 def _no_rows(columns: Columns) -> TableError:

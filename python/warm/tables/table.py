@@ -106,6 +106,7 @@ class Table(ABC):
     """The decimal mark that goes with this format. It settles `1.234` if no other cell does."""
     has_numbers = False
     """Whether the format has numbers of its own, which always reach us with a decimal point."""
+    has_column_order = True
     row_word = "line"
 
     def __init__(self, name: str, options: ReadOptions, listener: Listener) -> None:
