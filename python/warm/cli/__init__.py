@@ -1,0 +1,73 @@
+"""The `warm` command. docs/cli.md is its manual."""
+
+import io
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+import warm
+from warm.cli import build, edit, examine, recall, rewrite
+from warm.cli.command import Command
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    build.build,
+    recall.recall,
+    examine.verify,
+    edit.add,
+    edit.remove,
+    rewrite.merge,
+    examine.info,
+    examine.history,
+    rewrite.export,
+    rewrite.compact,
+    rewrite.repair,
+    rewrite.plot,
+):
+    app.command(cls=Command)(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"warm {warm.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _warm(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Store the facts of a table, and recall them from inexact cues.
+
+    The exit status is 0 for success or a match, 1 for no match or a failed verification, and 2
+    for a wrong call or bad input.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        app(arguments, prog_name="warm")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+def run() -> NoReturn:
+    """The program: `main`, in a process of its own."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Leaving by an exception removes drafts and rolls back, which the default handler would not.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.exit(main())
