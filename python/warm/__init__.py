@@ -30,14 +30,16 @@ from warm._core import (
     similarity,
     unbind,
 )
-from warm.memory import FrozenMemory, HolographicMemory, PhaseVectorMemory
-from warm.store import Report, load, verify
+from warm.memory import FrozenMemory, HolographicMemory, PhaseVectorMemory, Shards
+from warm.store import Event, Report, Store, load, repair, verify
+from warm.store import open as open  # not in __all__, where * would hide the built-in
 
 __version__ = _VERSION
 
 __all__ = [
     "CapacityWarning",
     "Codebook",
+    "Event",
     "Field",
     "FrozenMemory",
     "HolographicMemory",
@@ -46,6 +48,8 @@ __all__ = [
     "PhaseVector",
     "PhaseVectorMemory",
     "Report",
+    "Shards",
+    "Store",
     "StoreError",
     "VerificationError",
     "available_kernels",
@@ -56,6 +60,7 @@ __all__ = [
     "get_threads",
     "load",
     "permute",
+    "repair",
     "set_kernels",
     "set_threads",
     "similarity",

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from os import PathLike
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warm import _core, encode
 from warm._core import Codebook, Field, Match, Matches
@@ -12,6 +13,16 @@ from warm.encode import Encoder
 
 Value: TypeAlias = str | int | float | bool | bytes | np.generic
 Path: TypeAlias = str | PathLike[str]
+
+
+class Shards(NamedTuple):
+    """How full a memory's fields are. Each array has one entry a field."""
+
+    rows: NDArray[np.int64]
+    """The codewords in use."""
+    facts: NDArray[np.int64]
+    noise: NDArray[np.float64]
+    """One standard deviation of crosstalk, where one clean fact scores 1.0."""
 
 
 class Memory:
@@ -35,11 +46,15 @@ class Memory:
         """A hash, in hex, of the settings, the contents and the fields, but not their history."""
         return self._native.digest()
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, *, overwrite: bool = True) -> None:
         """Write one file that `warm.load` reads. A failure leaves an existing file as it was."""
         from warm import store  # which imports this module
 
-        store.save(self, path)
+        store.save(self, path, overwrite=overwrite)
+
+    def shards(self) -> Shards:
+        """The load and noise of each field. A `PhaseVectorMemory` of symbols has no fields."""
+        return Shards(*self._native.shards())
 
     @property
     def nbytes(self) -> int:
@@ -76,15 +91,13 @@ class Memory:
         return f"{type(self).__name__}({self.encoder!r}, dim={self.dim}, {len(self)} facts)"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from warm import store
+        from warm.store import pickling
 
-        return store.unpickle, (store.FORMAT_VERSION, *self._native.journal())
+        return pickling.reduce(self)
 
-    @classmethod
-    def _wrap(cls, native: _core.Memory) -> Self:
-        memory = object.__new__(cls)
-        memory._native = native
-        return memory
+    def _whole(self) -> _core.Memory:
+        """A native memory with all the contents, only to be read."""
+        return self._native
 
 
 class _Writable(Memory):
@@ -108,7 +121,7 @@ class _Writable(Memory):
         """Add every fact of a memory of the same kind and settings, which is left as it is."""
         if not (isinstance(other, _Writable) and other._native.kind == self._native.kind):
             raise TypeError(f"cannot merge a {type(other).__name__} into a {type(self).__name__}")
-        self._native.merge(other._native)
+        self._native.merge(other._whole())
 
 
 class PhaseVectorMemory(_Writable):
@@ -184,7 +197,7 @@ class _OneField(Memory):
 
     def with_field(self, field: Field) -> "FrozenMemory":
         """A read-only memory with these settings and values over another field."""
-        return FrozenMemory._wrap(self._native.with_field(field))
+        return cast(FrozenMemory, wrap(self._native.with_field(field)))
 
 
 class HolographicMemory(_OneField, _Writable):
@@ -232,6 +245,13 @@ class FrozenMemory(_OneField):
 
     def __init__(self) -> None:
         raise TypeError("a FrozenMemory comes from HolographicMemory.with_field or warm.load")
+
+
+def wrap(native: _core.Memory) -> Memory:
+    kinds: dict[int, type[Memory]] = {1: PhaseVectorMemory, 2: HolographicMemory, 3: FrozenMemory}
+    memory = object.__new__(kinds[native.kind])
+    memory._native = native
+    return memory
 
 
 def _choose_encoder(encoder: Encoder | None, resolution: float | None) -> _core.Encoder:

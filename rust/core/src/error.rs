@@ -1,6 +1,6 @@
 //! Everything that can go wrong. Each message names the value at fault and the remedy.
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The right kind of argument with an unusable value or shape.
     #[error("{0}")]
@@ -19,6 +19,17 @@ pub enum Error {
     /// Stored bytes that are malformed or fail a hash.
     #[error("{0}")]
     Damaged(String),
+    /// The failure of a caller's own source or sink.
+    #[error(transparent)]
+    Caller(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// Whatever is wrong with stored bytes is damage.
+pub(crate) fn damage_in(place: &str, error: Error) -> Error {
+    match error {
+        Error::Allocation(_) | Error::Caller(_) => error,
+        _ => Error::Damaged(format!("cannot read {place}: {error}")),
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

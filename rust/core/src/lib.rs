@@ -1,6 +1,6 @@
 //! The integer core of WARM. `docs/spec.md` defines every result computed here.
 //!
-//! Modules depend one way: kernels, then the algebra, encoders, memories and the journal.
+//! Modules depend one way: kernels, then the algebra, encoders, the journal and memories.
 
 pub mod atom;
 pub mod buffer;

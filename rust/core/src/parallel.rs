@@ -93,6 +93,14 @@ pub fn each<T: Send>(
     joined.unwrap_or_default()
 }
 
+/// Sorts `items`, which are all different.
+pub fn sort<T: Ord + Send>(items: &mut [T], work_each: usize) {
+    match plan(items.len(), work_each) {
+        Some((pool, _)) => pool.install(|| items.par_sort_unstable()),
+        None => items.sort_unstable(),
+    }
+}
+
 /// Calls `fill` with the index and the contents of each `width`-long row of `out`.
 pub fn fill_rows<T: Send>(out: &mut [T], width: usize, fill: impl Fn(usize, &mut [T]) + Sync) {
     let visit = |(index, row)| fill(index, row);

@@ -51,6 +51,10 @@ impl<T: Ord + Clone> Tally<T> {
         }
     }
 
+    pub fn total(&self) -> u64 {
+        self.iter().map(|(_, count)| count).sum()
+    }
+
     pub fn distinct(&self) -> usize {
         match self {
             Self::One(..) => 1,

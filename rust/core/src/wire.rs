@@ -21,7 +21,7 @@ impl<'a> Reader<'a> {
         self.0.split_off(..len).ok_or_else(|| Error::Damaged("a record is cut short".into()))
     }
 
-    fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         Ok(bytemuck::pod_read_unaligned(self.take(N)?))
     }
 

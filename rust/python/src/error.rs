@@ -27,9 +27,15 @@ impl<T> Raise<T> for warm_core::Result<T> {
                 Error::Overflow(_) => PyOverflowError::new_err(message),
                 Error::Allocation(_) => PyMemoryError::new_err(message),
                 Error::Damaged(_) => VerificationError::new_err(message),
+                Error::Caller(error) => *error.downcast().expect("only `callback` makes these"),
             }
         })
     }
+}
+
+/// Runs Python code on the core's behalf. Its exception comes back out of `raise` unchanged.
+pub fn callback<T>(job: impl FnOnce(Python<'_>) -> PyResult<T>) -> warm_core::Result<T> {
+    Python::attach(job).map_err(|error| Error::Caller(Box::new(error)))
 }
 
 /// A `TypeError` that says what was wanted and names the type of what was given.

@@ -9,7 +9,6 @@ mod error;
 mod field;
 mod matches;
 mod memory;
-mod replay;
 mod scalars;
 mod vector;
 mod work;
@@ -62,8 +61,7 @@ mod _core {
         field::Field,
         get_kernels, get_threads,
         matches::{Match, Matches},
-        memory::Memory,
-        replay::Replay,
+        memory::{Memory, Storage, blake3},
         set_kernels, set_threads,
         vector::PhaseVector,
     };

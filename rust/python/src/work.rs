@@ -1,7 +1,7 @@
 //! Running the core beside other Python threads, and staying open to Ctrl-C.
 
 use std::ops::Range;
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
@@ -41,13 +41,19 @@ pub fn in_slices<T>(
     }
 }
 
-/// A value that Python threads share. No Python code runs under its lock, and no thread waits
-/// for the lock while it holds the GIL, so the two cannot deadlock.
-pub struct Shared<T>(RwLock<T>);
+/// A value that Python threads share. No thread waits for its lock while it holds the GIL, so
+/// the two cannot deadlock. The only Python code that runs under the lock is an open store's
+/// reading of a page, and the store refuses to be entered again meanwhile.
+pub struct Shared<T>(RwLock<Arc<T>>);
 
-impl<T: Send + Sync> Shared<T> {
-    pub fn new(value: T) -> Self {
+impl<T: Clone + Send + Sync> Shared<T> {
+    pub fn new(value: Arc<T>) -> Self {
         Self(RwLock::new(value))
+    }
+
+    /// The value as it is now, for long work without the lock. A write meanwhile copies it first.
+    pub fn snapshot(&self, py: Python<'_>) -> Arc<T> {
+        self.0.read_py_attached(py).unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn read<R: Send>(
@@ -68,6 +74,7 @@ impl<T: Send + Sync> Shared<T> {
         work: usize,
         job: impl FnOnce(&mut T) -> R + Send,
     ) -> R {
+        let job = |value: &mut Arc<T>| job(Arc::make_mut(value));
         if work >= SLOW {
             return py.detach(|| job(&mut self.0.write().unwrap_or_else(PoisonError::into_inner)));
         }

@@ -21,6 +21,8 @@ use space::Frequencies;
 pub use space::{FRACTION_BITS, Position};
 
 pub const MAX_NDIM: usize = 64;
+/// Bounds the frequencies that a few bytes of settings can ask for, to 59 MB.
+const MAX_FREQUENCIES: usize = 1 << 22;
 
 /// A key that an encoder has checked and made canonical: equal keys have equal bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -239,6 +241,8 @@ enum Draws {
 impl Embedder {
     pub fn new(encoder: Encoder, dim: usize, seed: u64) -> Result<Self> {
         check_dim(dim)?;
+        let most = MAX_FREQUENCIES / encoder.axes().max(1);
+        ensure!(dim <= most, Invalid, "with {encoder}, dim may be at most {most}, not {dim}");
         let draws = match encoder {
             Encoder::Symbol => Draws::None,
             Encoder::Text => Draws::Text(text::MinHash::new(dim, seed)),

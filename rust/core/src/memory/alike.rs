@@ -1,4 +1,4 @@
-//! The fields of a growing memory with text keys. They shortlist, and the stored keys decide.
+//! Recall from a growing memory with text keys. The fields shortlist, and the stored keys decide.
 //!
 //! Among thousands of rows, crosstalk lifts some poor match to the top. So the leaders are
 //! scored again, exactly, from their keys.
@@ -9,26 +9,20 @@ use std::iter::zip;
 
 use super::Settings;
 use super::facts::{FactTable, heaviest};
-use super::shard::{Cue, Folder, MAX_ROWS, Shard};
-use super::trie::{Address, Coordinates, Leaf, Trie};
+use super::layout::Layout;
+use super::row::Row;
+use super::shard::{Cue, MAX_ROWS, Shard};
+use super::trie::Leaf;
 use crate::atom::Atom;
 use crate::buffer::Buffer;
+use crate::encode::Key;
 use crate::encode::text::{features, overlap};
-use crate::encode::{Embedder, Key};
 use crate::evidence::{Ask, Match, Ranking};
 
-/// Dimensions for each row of a full shard. The second pass makes up for so few.
-const DIMS_PER_ROW: usize = 64;
 /// Keys scored again for each answer that is asked for.
 const SHORTLIST: usize = 32;
 /// Cues that share one pass over the shards, and together stay in the nearest cache.
 const GROUP: usize = 8;
-
-#[derive(Clone, Debug)]
-pub struct Alike {
-    pub trie: Trie<Key>,
-    dim: usize,
-}
 
 /// The best rows so far, with the weakest on top. Ties go to the earlier row.
 struct Shortlist<'a> {
@@ -39,10 +33,11 @@ struct Shortlist<'a> {
 }
 
 impl<'a> Shortlist<'a> {
-    fn offer(&mut self, similarity: i64, order: usize, key: &'a Key) {
+    fn offer(&mut self, similarity: i64, order: usize, row: &'a Row) {
         if similarity <= self.floor {
             return;
         }
+        let Row::Key(key) = row else { unreachable!("keys are text") };
         if self.rows.len() == self.len {
             self.rows.pop();
         }
@@ -55,73 +50,40 @@ impl<'a> Shortlist<'a> {
     }
 }
 
-fn address(key: &Key) -> Address {
-    Address::new(Coordinates::new(), key.bytes())
-}
-
-impl Alike {
-    pub fn new(dim: usize) -> Self {
-        Self { trie: Trie::new((dim / DIMS_PER_ROW).min(MAX_ROWS)), dim }
-    }
-
-    pub fn add(&mut self, key: &Key) {
-        self.trie.upsert(address(key), key.clone(), |_, _| {});
-    }
-
-    pub fn remove(&mut self, key: &Key) {
-        self.trie.shrink(&address(key), |_| true);
-    }
-
-    pub fn shard<'a>(&self, embedder: &Embedder, leaf: &'a Leaf<Key>) -> &'a Shard {
-        leaf.shard.get_or_init(|| {
-            let (mut folder, mut phases) = (Folder::new(self.dim), Buffer::zeros(self.dim));
-            for key in &leaf.rows {
-                embedder.write(key, &mut phases);
-                folder.add_vector(&phases, 1);
-            }
-            folder.finish()
-        })
-    }
-
-    /// Ranks each of `cues` against `shards`, which pairs every leaf with its field.
-    pub fn rank(
-        &self,
-        settings: &Settings,
-        facts: &FactTable,
-        shards: &[(&Leaf<Key>, &Shard)],
-        cues: &[&Key],
-        ask: Ask,
-    ) -> Vec<Ranking> {
-        let mut phases = Buffer::zeros(self.dim);
-        let mut probes: Vec<_> = cues.iter().take(GROUP).map(|_| Cue::new(self.dim)).collect();
-        let mut rankings = Vec::with_capacity(cues.len());
-        for group in cues.chunks(GROUP) {
-            let len = SHORTLIST.saturating_mul(ask.limit);
-            let mut shortlists = Vec::new();
-            for (probe, cue) in zip(&mut probes, group) {
-                settings.embedder.write(cue, &mut phases);
-                probe.set(&phases);
-                shortlists.push(Shortlist { rows: BinaryHeap::new(), len, floor: i64::MIN });
-            }
-            for (place, (leaf, shard)) in shards.iter().enumerate() {
-                for (shortlist, probe) in zip(&mut shortlists, &probes) {
-                    let products = shard.products(probe);
-                    for (row, (product, key)) in zip(products, &leaf.rows).enumerate() {
-                        shortlist.offer(
-                            i64::from(product) * shard.unit,
-                            place * MAX_ROWS + row,
-                            key,
-                        );
-                    }
+/// Ranks each of `cues` against `shards`, which pairs every leaf with its field.
+pub fn rank(
+    settings: &Settings,
+    facts: &FactTable,
+    shards: &[(&Leaf, &Shard)],
+    cues: &[&Key],
+    ask: Ask,
+) -> Vec<Ranking> {
+    let dim = Layout::of(settings).dim;
+    let mut phases = Buffer::zeros(dim);
+    let mut probes: Vec<_> = cues.iter().take(GROUP).map(|_| Cue::new(dim)).collect();
+    let mut rankings = Vec::with_capacity(cues.len());
+    for group in cues.chunks(GROUP) {
+        let len = SHORTLIST.saturating_mul(ask.limit);
+        let mut shortlists = Vec::new();
+        for (probe, cue) in zip(&mut probes, group) {
+            settings.embedder.write(cue, &mut phases);
+            probe.set(&phases);
+            shortlists.push(Shortlist { rows: BinaryHeap::new(), len, floor: i64::MIN });
+        }
+        for (place, (leaf, shard)) in shards.iter().enumerate() {
+            for (shortlist, probe) in zip(&mut shortlists, &probes) {
+                let products = shard.products(probe);
+                for (at, (product, row)) in zip(products, &leaf.rows).enumerate() {
+                    shortlist.offer(i64::from(product) * shard.unit, place * MAX_ROWS + at, row);
                 }
             }
-            for (cue, shortlist) in zip(group, shortlists) {
-                let keys = shortlist.rows.into_iter().map(|(.., key)| key);
-                rankings.push(decide(facts, cue, keys, ask, settings.standard.min_score()));
-            }
         }
-        rankings
+        for (cue, shortlist) in zip(group, shortlists) {
+            let keys = shortlist.rows.into_iter().map(|(.., key)| key);
+            rankings.push(decide(facts, cue, keys, ask, settings.standard.min_score()));
+        }
     }
+    rankings
 }
 
 /// A value scores its key's similarity, times its weight over that of the key's heaviest value.

@@ -1,15 +1,14 @@
 //! A memory of either kind, as a file or a binding holds it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Growing, Holographic, Settings};
+use super::{Growing, Holographic, Keys, Settings, ShardLoad};
 use crate::encode::Encoder;
-use crate::error::ensure;
-use crate::journal::{Kind, Stored};
-use crate::wire::Reader;
+use crate::evidence::{Ask, Ranking};
 use crate::{Error, Result};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Memory {
     Growing(Growing),
     Holographic(Holographic),
@@ -38,27 +37,10 @@ macro_rules! as_kind {
 }
 
 impl Memory {
-    /// The empty memory that stored settings describe.
-    pub(crate) fn empty(settings: &[u8]) -> Result<Self> {
-        let mut reader = Reader(settings);
-        let (kind, settings) = (reader.byte()?, Settings::unpack(&mut reader)?);
-        if kind == Kind::Growing as u8 {
-            reader.finish()?;
-            return Growing::new(settings).map(Self::Growing);
-        }
-        let frozen = kind == Kind::Frozen as u8;
-        ensure!(frozen || kind == Kind::Holographic as u8, Damaged, "{kind} is no kind of memory");
-        Holographic::unpack(settings, reader.0, frozen).map(Self::Holographic)
-    }
-
     as_kind!(growing, &Self, Growing, &Growing, "PhaseVectorMemory");
     as_kind!(growing_mut, &mut Self, Growing, &mut Growing, "PhaseVectorMemory");
     as_kind!(holographic, &Self, Holographic, &Holographic, "HolographicMemory");
     as_kind!(holographic_mut, &mut Self, Holographic, &mut Holographic, "HolographicMemory");
-
-    pub fn stored(&self) -> &dyn Stored {
-        on_either!(self, memory => memory)
-    }
 
     pub fn settings(&self) -> &Arc<Settings> {
         on_either!(self, memory => memory.settings())
@@ -83,7 +65,18 @@ impl Memory {
         }
     }
 
-    pub(crate) fn replay(&mut self, records: &[u8]) -> Result<()> {
-        on_either!(self, memory => memory.replay(records))
+    pub fn shards(&self) -> Result<Vec<ShardLoad>> {
+        match self {
+            Self::Growing(memory) => Ok(memory.shards()),
+            Self::Holographic(memory) => memory.load().map(|load| vec![load]),
+        }
+    }
+
+    /// The answers to each of `cues[range]`.
+    pub fn rank(&self, cues: &Keys, range: Range<usize>, ask: Ask) -> Result<Vec<Ranking>> {
+        match (self, cues) {
+            (Self::Growing(memory), Keys::Plain(cues)) => Ok(memory.rank(&cues[range], ask)),
+            _ => self.holographic()?.rank(cues, range, ask),
+        }
     }
 }

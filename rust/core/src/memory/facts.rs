@@ -31,25 +31,30 @@ impl FactTable {
         self.values.get(key)
     }
 
-    /// Returns true if the key is new.
-    pub fn add(&mut self, fact: &Fact) -> bool {
-        self.len += fact.count;
-        let values = self.values.entry(fact.key.clone());
-        let mut is_new = false;
-        values.and_modify(|values| values.add(fact.value.clone(), fact.count)).or_insert_with(
-            || {
-                is_new = true;
-                Tally::One(fact.value.clone(), fact.count)
-            },
-        );
-        is_new
+    pub fn add_all(&mut self, facts: &[Fact]) {
+        let outgrown = facts.len() > self.values.capacity();
+        if outgrown {
+            self.values.reserve(facts.len());
+        }
+        for Fact { key, value, count } in facts {
+            self.len += count;
+            let values = self.values.entry(key.clone());
+            let values = values.and_modify(|values| values.add(value.clone(), *count));
+            values.or_insert_with(|| Tally::One(value.clone(), *count));
+        }
+        if outgrown {
+            // The batch may have repeated a few keys many times.
+            self.values.shrink_to_fit();
+        }
     }
 
-    /// Takes away copies that are there. Returns true if the key has no values left.
-    pub fn subtract(&mut self, fact: &Fact) -> bool {
+    /// Takes away copies that are there.
+    pub fn subtract(&mut self, fact: &Fact) {
         self.len -= fact.count;
         let values = self.values.get_mut(&fact.key).expect("callers check the count first");
-        values.subtract(&fact.value, fact.count) && self.values.remove(&fact.key).is_some()
+        if values.subtract(&fact.value, fact.count) {
+            self.values.remove(&fact.key);
+        }
     }
 
     /// Each key with its values, in the order of the keys' bytes.

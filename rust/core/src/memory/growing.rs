@@ -2,34 +2,36 @@
 
 use std::sync::Arc;
 
-use super::alike::Alike;
+use super::address::Address;
 use super::facts::{Fact, FactTable, heaviest};
-use super::nearby::Nearby;
+use super::fetching::{Need, Source};
+use super::layout::Layout;
+use super::row::Row;
 use super::shard::{MAX_DIM, MAX_ROWS, Shard};
-use super::trie::{Leaf, Trie};
-use super::{Settings, check_room};
+use super::trie::{Leaf, ROOT, Trie};
+use super::{Settings, ShardLoad, alike, check_room, nearby};
 use crate::atom::{Atom, View};
 use crate::encode::{Encoder, Key};
 use crate::error::ensure;
 use crate::evidence::{Ask, Match, Ranking};
-use crate::journal::{Kind, Stored};
+use crate::journal::{Action, Log, Record, RecordSink};
 use crate::kernels::BLOCK;
-use crate::wire::{Reader, put_bytes, put_word};
-use crate::{Result, parallel};
+use crate::{Error, Result, parallel};
 
+/// Finding one fact's address costs about as much as touching this many dimensions.
+const ADDRESS_WORK: usize = 1024;
+
+/// While it is attached to a file, each read must follow a [`Growing::fetch`] of what it needs.
 #[derive(Clone, Debug)]
 pub struct Growing {
-    settings: Arc<Settings>,
-    facts: FactTable,
-    index: Index,
-}
-
-#[derive(Clone, Debug)]
-enum Index {
-    /// No symbol is near another, so the table is all there is.
-    None,
-    Nearby(Nearby),
-    Alike(Alike),
+    pub(super) settings: Arc<Settings>,
+    pub(super) facts: FactTable,
+    pub(super) trie: Trie,
+    /// The facts in pages that are not read yet, and where those pages are.
+    pub(super) absent_facts: u64,
+    pub(super) source: Option<Source>,
+    /// The writes that the file does not have yet.
+    pub(super) log: Option<Log>,
 }
 
 impl Growing {
@@ -40,65 +42,107 @@ impl Growing {
             Invalid,
             "a PhaseVectorMemory's dim must be from {BLOCK} to {MAX_DIM}, not {dim}"
         );
-        let whole_blocks = dim / BLOCK * BLOCK;
-        let index = match settings.encoder() {
-            Encoder::Symbol => Index::None,
-            Encoder::Text => Index::Alike(Alike::new(whole_blocks)),
-            continuous => Index::Nearby(Nearby::new(continuous.axes(), whole_blocks)),
-        };
-        Ok(Self { settings: Arc::new(settings), facts: FactTable::default(), index })
+        Ok(Self::sharing(settings.into()))
+    }
+
+    pub(super) fn sharing(settings: Arc<Settings>) -> Self {
+        let trie = Trie::new(Layout::of(&settings).rows_per_shard());
+        Self {
+            settings,
+            facts: FactTable::default(),
+            trie,
+            absent_facts: 0,
+            source: None,
+            log: None,
+        }
     }
 
     pub fn settings(&self) -> &Arc<Settings> {
         &self.settings
     }
 
+    pub(super) fn layout(&self) -> Layout<'_> {
+        Layout::of(&self.settings)
+    }
+
     /// The facts held, counting copies.
     pub fn total(&self) -> u64 {
-        self.facts.len()
+        self.facts.len() + self.absent_facts
     }
 
     /// Adds all of `facts`, or none. Their keys must come from this memory's encoder.
     pub fn insert(&mut self, facts: &[Fact]) -> Result<()> {
+        let places = self.locate(facts)?;
+        places.iter().try_for_each(|(address, _)| self.fetch_address(address))?;
+        self.add_below(ROOT, facts, places)?;
+        self.note(Action::Add, facts);
+        Ok(())
+    }
+
+    /// The address and index of each of `facts`, if there is room for them. They are sorted, so
+    /// that filing them keeps to the part of the trie that is in cache.
+    pub(super) fn locate(&self, facts: &[Fact]) -> Result<Vec<(Address, usize)>> {
         check_room(self.total(), facts.iter().fold(0, |sum, fact| fact.count.saturating_add(sum)))?;
-        for fact in facts {
-            let is_new_key = self.facts.add(fact);
-            match &mut self.index {
-                Index::Nearby(nearby) => nearby.add(&self.settings.embedder, fact),
-                Index::Alike(alike) if is_new_key => alike.add(&fact.key),
-                _ => {}
-            }
+        let layout = self.layout();
+        let mut places = parallel::each(0..facts.len(), ADDRESS_WORK, |part| {
+            part.map(|index| (layout.address(&facts[index]), index)).collect()
+        });
+        parallel::sort(&mut places, ADDRESS_WORK);
+        Ok(places)
+    }
+
+    pub(super) fn add_below(
+        &mut self,
+        top: u32,
+        facts: &[Fact],
+        places: Vec<(Address, usize)>,
+    ) -> Result<()> {
+        let Layout { embedder, axes, .. } = Layout::of(&self.settings);
+        self.facts.add_all(facts);
+        let mut places = places.into_iter();
+        while let Some((address, index)) = places.next() {
+            places.as_slice().get(8).inspect(|(_, ahead)| crate::kernels::prefetch(&facts[*ahead]));
+            let fact = &facts[index];
+            let (new, update) =
+                (|| Row::new(fact, axes > 0), |row: &mut Row| row.add(embedder, fact));
+            self.trie.upsert(top, address, new, update)?;
         }
         Ok(())
     }
 
     pub fn remove(&mut self, fact: &Fact) -> Result<()> {
+        let address = self.layout().address(fact);
+        self.fetch_address(&address)?;
         let Fact { key, value, count } = fact;
         let held = self.facts.get(key).map_or(0, |values| values.count(value));
         ensure!(held >= *count, Missing, "the memory holds no fact {key} -> {value}");
-        let key_is_gone = self.facts.subtract(fact);
-        match &mut self.index {
-            Index::Nearby(nearby) => nearby.subtract(&self.settings.embedder, fact),
-            Index::Alike(alike) if key_is_gone => alike.remove(key),
-            _ => {}
-        }
+        self.facts.subtract(fact);
+        self.trie.shrink(&address, |row| row.subtract(&self.settings.embedder, &self.facts, fact));
+        self.note(Action::Remove, std::slice::from_ref(fact));
         Ok(())
     }
 
-    /// Removes every fact with this key. Returns false if there was none.
-    pub fn delete(&mut self, key: &Key) -> bool {
-        let Some(values) = self.facts.get(key).cloned() else { return false };
-        for (value, count) in values.iter() {
-            let fact = Fact { key: key.clone(), value: value.clone(), count };
-            self.remove(&fact).expect("the fact was just read");
+    fn note(&mut self, action: Action, facts: &[Fact]) {
+        let Some(log) = &mut self.log else { return };
+        for Fact { key, value, count } in facts {
+            log.push(Record { action, key: key.bytes(), value: value.bytes(), count: *count });
         }
-        true
+    }
+
+    /// Removes every fact with this key. Returns false if there was none.
+    pub fn delete(&mut self, key: &Key) -> Result<bool> {
+        self.fetch(Need::Key(key))?;
+        let Some(values) = self.facts.get(key).cloned() else { return Ok(false) };
+        for (value, count) in values.iter() {
+            self.remove(&Fact { key: key.clone(), value: value.clone(), count })?;
+        }
+        Ok(true)
     }
 
     /// Makes `value` the only value of `key`.
     pub fn set(&mut self, key: Key, value: Atom) -> Result<()> {
         // Only a new key can be refused for want of room, and then nothing was deleted.
-        self.delete(&key);
+        self.delete(&key)?;
         self.insert(&[Fact { key, value, count: 1 }])
     }
 
@@ -140,31 +184,27 @@ impl Growing {
 
     /// The answers to each of `cues`: from the table for a stored key, else from the fields.
     pub fn rank(&self, cues: &[Key], ask: Ask) -> Vec<Ranking> {
-        let (settings, all) = (&*self.settings, 0..cues.len());
-        let dim = settings.embedder.dim;
-        match &self.index {
+        let (settings, dim) = (&*self.settings, self.settings.embedder.dim);
+        match settings.encoder() {
             _ if ask.limit == 0 => vec![Ranking::new(); cues.len()],
-            Index::None => {
+            Encoder::Symbol => {
                 cues.iter().map(|cue| self.exact(cue, ask).unwrap_or_default()).collect()
             }
-            Index::Nearby(nearby) => parallel::each(all, 4 * dim, |part| {
-                nearby.rank(settings, &cues[part], ask, |cue| self.exact(cue, ask))
-            }),
-            Index::Alike(alike) => {
+            Encoder::Text => {
                 let inexact: Vec<_> = cues.iter().filter(|cue| !self.contains(cue)).collect();
-                let shards = match inexact[..] {
-                    [] => Vec::new(),
-                    _ => self.folded(&alike.trie, |leaf| alike.shard(&settings.embedder, leaf)),
-                };
+                let shards = if inexact.is_empty() { Vec::new() } else { self.folded() };
                 let found =
                     parallel::each(0..inexact.len(), dim * (32 + shards.len() / 4), |part| {
-                        alike.rank(settings, &self.facts, &shards, &inexact[part], ask)
+                        alike::rank(settings, &self.facts, &shards, &inexact[part], ask)
                     });
                 let mut found = found.into_iter();
                 cues.iter()
                     .filter_map(|cue| self.exact(cue, ask).or_else(|| found.next()))
                     .collect()
             }
+            _ => parallel::each(0..cues.len(), 4 * dim, |part| {
+                nearby::rank(settings, &self.trie, &cues[part], ask, |cue| self.exact(cue, ask))
+            }),
         }
     }
 
@@ -177,81 +217,49 @@ impl Growing {
         Some(matches.collect())
     }
 
-    /// Every leaf of `trie` with its shard, after folding those that are out of date.
-    fn folded<'a, T: Send + Sync>(
-        &self,
-        trie: &'a Trie<T>,
-        fold: impl Fn(&'a Leaf<T>) -> &'a Shard + Sync,
-    ) -> Vec<(&'a Leaf<T>, &'a Shard)> {
-        let leaves = trie.leaves();
+    /// Every leaf with its shard, after folding those that are out of date.
+    fn folded(&self) -> Vec<(&Leaf, &Shard)> {
+        let layout = self.layout();
+        let leaves = if layout.dim == 0 { Vec::new() } else { self.trie.leaves() };
         let stale: Vec<_> = leaves.iter().filter(|leaf| leaf.shard.get().is_none()).collect();
-        parallel::parts(0..stale.len(), 2 * MAX_ROWS * self.settings.embedder.dim, |part| {
-            stale[part].iter().for_each(|leaf| _ = fold(leaf));
+        parallel::parts(0..stale.len(), 2 * MAX_ROWS * layout.dim, |part| {
+            stale[part].iter().for_each(|leaf| _ = layout.shard(leaf));
         });
-        leaves.into_iter().map(|leaf| (leaf, fold(leaf))).collect()
+        leaves.into_iter().map(|leaf| (leaf, layout.shard(leaf))).collect()
     }
 
-    fn shards(&self) -> Vec<&Shard> {
-        let embedder = &self.settings.embedder;
-        match &self.index {
-            Index::None => Vec::new(),
-            Index::Nearby(nearby) => {
-                let folded = self.folded(&nearby.trie, |leaf| nearby.shard(embedder, leaf));
-                folded.into_iter().map(|(_, shard)| shard).collect()
-            }
-            Index::Alike(alike) => {
-                let folded = self.folded(&alike.trie, |leaf| alike.shard(embedder, leaf));
-                folded.into_iter().map(|(_, shard)| shard).collect()
-            }
-        }
+    pub fn shards(&self) -> Vec<ShardLoad> {
+        let load = |(leaf, shard): (&Leaf, &Shard)| {
+            let facts = leaf.rows.iter().map(|row| row.facts(&self.facts)).sum();
+            ShardLoad { rows: leaf.rows.len() as u64, facts, noise: shard.noise_in_facts() }
+        };
+        self.folded().into_iter().map(load).collect()
     }
 
     /// The bytes held once every shard is folded.
     pub fn nbytes(&self) -> usize {
-        self.shards();
-        let index = match &self.index {
-            Index::None => 0,
-            Index::Nearby(nearby) => nearby.nbytes(),
-            Index::Alike(alike) => alike.trie.nbytes(Key::heap_bytes),
-        };
-        self.settings.embedder.nbytes() + self.facts.nbytes() + index
-    }
-}
-
-impl Stored for Growing {
-    fn kind(&self) -> Kind {
-        Kind::Growing
+        self.folded();
+        self.settings.embedder.nbytes() + self.facts.nbytes() + self.trie.nbytes()
     }
 
-    fn pack_settings(&self, out: &mut Vec<u8>) {
-        self.settings.pack(out);
+    /// The records that rebuild the memory from empty, in the order of their addresses.
+    pub(super) fn records(&self, emit: RecordSink<'_>) -> Result<()> {
+        let mut rows = self.trie.leaves().into_iter().flat_map(|leaf| &leaf.rows);
+        rows.try_for_each(|row| row.records(&self.facts, emit))
     }
 
-    fn records(&self, emit: &mut dyn FnMut(&[u8])) {
-        let mut record = Vec::new();
-        for (key, values) in self.facts.sorted() {
-            for (value, count) in values.iter() {
-                record.clear();
-                put_bytes(&mut record, key.bytes());
-                put_bytes(&mut record, value.bytes());
-                put_word(&mut record, count);
-                emit(&record);
-            }
+    pub(super) fn fact_of(&self, record: Record<'_>) -> Result<Fact> {
+        let key = self.settings.encoder().key_from_bytes(record.key)?;
+        Ok(Fact { key, value: Atom::from_bytes(record.value)?, count: record.count })
+    }
+
+    /// Applies a run of records that all have one action.
+    pub(super) fn replay(&mut self, run: &[Record<'_>]) -> Result<()> {
+        let facts = run.iter().map(|&record| self.fact_of(record)).collect::<Result<Vec<_>>>()?;
+        match run[0].action {
+            Action::Add => self.insert(&facts),
+            Action::Remove => facts.iter().try_for_each(|fact| self.remove(fact)),
+            _ => Err(Error::Damaged("a record is for another kind of memory".into())),
         }
-    }
-
-    fn replay(&mut self, records: &[u8]) -> Result<()> {
-        let mut reader = Reader(records);
-        while !reader.is_empty() {
-            let key = self.settings.encoder().key_from_bytes(reader.bytes()?)?;
-            let (value, count) = (Atom::from_bytes(reader.bytes()?)?, reader.word()?);
-            ensure!(count > 0, Damaged, "the fact {key} -> {value} has no copies");
-            self.insert(&[Fact { key, value, count }])?;
-        }
-        Ok(())
-    }
-
-    fn fields(&self, emit: &mut dyn FnMut(Vec<u8>)) {
-        self.shards().into_iter().for_each(|shard| emit(shard.pack()));
     }
 }

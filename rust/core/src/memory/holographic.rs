@@ -5,17 +5,17 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::{Settings, check_room};
+use super::snapshot::snapshot;
+use super::{Keys, Settings, ShardLoad, check_room};
 use crate::atom::Atom;
 use crate::codebook::Codebook;
 use crate::encode::Embedder;
 use crate::error::ensure;
-use crate::evidence::{Ask, Ranking};
+use crate::evidence::{Ask, Ranking, crosstalk};
 use crate::field::{Bundle, Field};
-use crate::journal::{Kind, Stored};
+use crate::journal::{Log, Record};
 use crate::phase::{Levels, MAX_DIM, Rows, check_same_dim, write_symbol};
 use crate::probe::Probe;
-use crate::wire::{Reader, put_bytes, put_word};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -23,21 +23,23 @@ pub struct Holographic {
     settings: Arc<Settings>,
     /// With no declared vocabulary, any value may be stored, under its symbol.
     declared: Option<Arc<Codebook>>,
-    frozen: bool,
+    pub(super) frozen: bool,
     capacity: u64,
     field: Field,
-    counts: HashMap<Atom, u64>,
+    pub(super) counts: HashMap<Atom, u64>,
     total: u64,
     /// The codebook of the undeclared values now present, and the field as it is read.
     present: OnceLock<Arc<Codebook>>,
     probe: OnceLock<Probe>,
+    /// The writes that the file does not have yet.
+    pub(super) log: Option<Log>,
 }
 
 /// Facts that are encoded and summed, ready to be added or removed in one step.
 pub struct Change {
-    bundle: Bundle,
+    pub(super) bundle: Bundle,
     /// A value may be listed many times.
-    counts: Vec<(Atom, u64)>,
+    pub(super) counts: Vec<(Atom, u64)>,
 }
 
 impl Change {
@@ -52,7 +54,7 @@ impl Change {
 }
 
 /// The vectors of a batch of values.
-enum Values<'a> {
+pub(super) enum Values<'a> {
     Entries(&'a Codebook, Vec<usize>),
     Symbols(&'a Embedder, &'a [Atom]),
 }
@@ -100,6 +102,7 @@ impl Holographic {
             total: 0,
             present: OnceLock::new(),
             probe: OnceLock::new(),
+            log: None,
         };
         let span = memory.declared.as_ref().map_or(dim, |book| book.span()) as u128;
         for bit in (0..=dim.ilog2()).rev() {
@@ -108,6 +111,11 @@ impl Holographic {
             }
         }
         Ok(memory)
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.field = Field::zeros(self.field.dim());
+        (self.counts, self.total, self.present, self.probe, self.log) = Default::default();
     }
 
     pub fn settings(&self) -> &Arc<Settings> {
@@ -171,15 +179,17 @@ impl Holographic {
     }
 
     /// Encodes the facts in `range`, changing nothing yet.
-    pub fn prepare(&self, keys: &dyn Rows, values: &[Atom], range: Range<usize>) -> Result<Change> {
-        check_same_dim(keys.dim(), self.field.dim())?;
+    pub fn prepare(&self, keys: &Keys, values: &[Atom], range: Range<usize>) -> Result<Change> {
         assert_eq!(keys.count(), values.len());
         let values = &values[range.clone()];
-        let bundle = Bundle::of_bindings(keys, range, Some(&self.vectors_of(values)?))?;
+        let bundle = keys.with_rows(&self.settings.embedder, |keys| {
+            check_same_dim(keys.dim(), self.field.dim())?;
+            Bundle::of_bindings(keys, range, Some(&self.vectors_of(values)?))
+        })?;
         Ok(Change { bundle, counts: values.iter().map(|value| (value.clone(), 1)).collect() })
     }
 
-    fn vectors_of<'a>(&'a self, values: &'a [Atom]) -> Result<Values<'a>> {
+    pub(super) fn vectors_of<'a>(&'a self, values: &'a [Atom]) -> Result<Values<'a>> {
         let Some(book) = &self.declared else {
             return Ok(Values::Symbols(&self.settings.embedder, values));
         };
@@ -205,7 +215,32 @@ impl Holographic {
         Ok(Change { bundle: self.field.clone().into(), counts })
     }
 
-    pub fn add(&mut self, change: &Change) -> Result<()> {
+    /// Adds the facts of `keys`, which [`Holographic::prepare`] made into `change`.
+    pub fn insert(&mut self, keys: &Keys, change: &Change) -> Result<()> {
+        self.add(change).map(|()| self.note(true, keys, change))
+    }
+
+    /// Adds what [`Holographic::change_for`] gave.
+    pub fn merge(&mut self, change: &Change) -> Result<()> {
+        let mut field = Field::zeros(self.field.dim());
+        field.add_bundle(&change.bundle, 1)?;
+        self.add(change)?;
+        let Some(log) = &mut self.log else { return Ok(()) };
+        snapshot(&field, change.counts.iter().map(|(value, count)| (value, count)), &mut |record| {
+            log.push(record);
+            Ok(())
+        })
+    }
+
+    fn note(&mut self, adds: bool, keys: &Keys, change: &Change) {
+        let Some(log) = &mut self.log else { return };
+        for (index, (value, _)) in change.counts.iter().enumerate() {
+            let (action, key) = (keys.action(adds), keys.bytes(index));
+            log.push(Record { action, key, value: value.bytes(), count: 1 });
+        }
+    }
+
+    pub(super) fn add(&mut self, change: &Change) -> Result<()> {
         let more = change.total();
         check_room(self.total, more)?;
         self.field.add_bundle(&change.bundle, 1)?;
@@ -222,8 +257,12 @@ impl Holographic {
         Ok(())
     }
 
-    /// Takes away one fact, and returns it. Without keys, only its value can be checked.
-    pub fn remove(&mut self, key: &dyn Rows, value: Atom) -> Result<Change> {
+    /// Takes away one fact. Without keys, only its value can be checked.
+    pub fn remove(&mut self, key: &Keys, value: Atom) -> Result<()> {
+        self.subtract(key, value).map(|change| self.note(false, key, &change))
+    }
+
+    fn subtract(&mut self, key: &Keys, value: Atom) -> Result<Change> {
         let held = self.counts.get(&value).copied().unwrap_or(0);
         ensure!(held > 0, Missing, "the memory holds no fact with the value {value}");
         let change = self.prepare(key, std::slice::from_ref(&value), 0..1)?;
@@ -240,13 +279,16 @@ impl Holographic {
     }
 
     /// Replaces the value of one key: `old` if given, and otherwise whatever the key recalls.
-    pub fn correct(&mut self, key: &dyn Rows, value: Atom, old: Option<Atom>) -> Result<()> {
+    pub fn correct(&mut self, key: &Keys, value: Atom, old: Option<Atom>) -> Result<()> {
         let new = self.prepare(key, &[value], 0..1)?;
-        let old = self.remove(key, old.map_or_else(|| self.stored_value(key), Ok)?)?;
-        self.add(&new).inspect_err(|_| self.add(&old).expect("this puts back what was there"))
+        let old = self.subtract(key, old.map_or_else(|| self.stored_value(key), Ok)?)?;
+        self.add(&new).inspect_err(|_| self.add(&old).expect("this puts back what was there"))?;
+        self.note(false, key, &old);
+        self.note(true, key, &new);
+        Ok(())
     }
 
-    fn stored_value(&self, key: &dyn Rows) -> Result<Atom> {
+    fn stored_value(&self, key: &Keys) -> Result<Atom> {
         let (total, capacity) = (self.total, self.capacity);
         ensure!(
             total <= capacity,
@@ -265,7 +307,7 @@ impl Holographic {
     /// A read-only memory with these settings and values, over another field.
     pub fn with_field(&self, field: Field) -> Result<Self> {
         check_same_dim(field.dim(), self.field.dim())?;
-        Ok(Self { field, frozen: true, probe: OnceLock::new(), ..self.clone() })
+        Ok(Self { field, frozen: true, probe: OnceLock::new(), log: None, ..self.clone() })
     }
 
     /// The declared values, or else those now present.
@@ -280,10 +322,20 @@ impl Holographic {
     }
 
     /// The answers to each of `cues[range]`.
-    pub fn rank(&self, cues: &dyn Rows, range: Range<usize>, ask: Ask) -> Result<Vec<Ranking>> {
+    pub fn rank(&self, cues: &Keys, range: Range<usize>, ask: Ask) -> Result<Vec<Ranking>> {
+        let (book, Settings { embedder, standard }) = (self.book()?, &*self.settings);
+        cues.with_rows(embedder, |cues| book.read(self.probe(book), cues, range, *standard, ask))
+    }
+
+    fn probe(&self, book: &Codebook) -> &Probe {
+        self.probe.get_or_init(|| book.probe(&self.field).expect("they share a dim"))
+    }
+
+    pub fn load(&self) -> Result<ShardLoad> {
         let book = self.book()?;
-        let probe = self.probe.get_or_init(|| book.probe(&self.field).expect("they share a dim"));
-        book.read(probe, cues, range, self.settings.standard, ask)
+        let probe = self.probe(book);
+        let noise = probe.score(crosstalk(probe.energy, book.two_level()));
+        Ok(ShardLoad { rows: self.counts.len() as u64, facts: self.total, noise })
     }
 
     /// The field, the encoder's tables, the vocabulary and its counts. Caches are not counted.
@@ -294,52 +346,5 @@ impl Holographic {
             None => counts.sum(),
         };
         self.field.nbytes() + self.settings.embedder.nbytes() + vocabulary
-    }
-
-    pub(crate) fn unpack(settings: Settings, book: &[u8], frozen: bool) -> Result<Self> {
-        let declared = (!book.is_empty()).then(|| Codebook::unpack(book).map(Arc::new));
-        Ok(Self { frozen, ..Self::new(settings, declared.transpose()?)? })
-    }
-}
-
-impl Stored for Holographic {
-    fn kind(&self) -> Kind {
-        if self.frozen { Kind::Frozen } else { Kind::Holographic }
-    }
-
-    fn pack_settings(&self, out: &mut Vec<u8>) {
-        self.settings.pack(out);
-        out.extend(self.declared.iter().flat_map(|book| book.pack()));
-    }
-
-    /// One snapshot: the field, then each value that is present with its count.
-    fn records(&self, emit: &mut dyn FnMut(&[u8])) {
-        let mut counts: Vec<_> = self.counts.iter().collect();
-        counts.sort_unstable();
-        let mut record = Vec::new();
-        put_bytes(&mut record, &self.field.pack());
-        for (value, &count) in counts {
-            put_bytes(&mut record, value.bytes());
-            put_word(&mut record, count);
-        }
-        emit(&record);
-    }
-
-    fn replay(&mut self, records: &[u8]) -> Result<()> {
-        let mut reader = Reader(records);
-        let field = Field::unpack(reader.bytes()?)?;
-        check_same_dim(field.dim(), self.field.dim())?;
-        let mut counts = Vec::new();
-        while !reader.is_empty() {
-            let (value, count) = (Atom::from_bytes(reader.bytes()?)?, reader.word()?);
-            ensure!(count > 0, Damaged, "the value {value} has no copies");
-            self.vectors_of(std::slice::from_ref(&value))?;
-            counts.push((value, count));
-        }
-        self.add(&Change { bundle: field.into(), counts })
-    }
-
-    fn fields(&self, emit: &mut dyn FnMut(Vec<u8>)) {
-        emit(self.field.pack());
     }
 }

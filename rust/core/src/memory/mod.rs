@@ -1,19 +1,34 @@
 //! The two memories, and the settings that they share.
 
+mod address;
 mod alike;
 mod either;
 mod facts;
+mod fetching;
 mod growing;
 mod holographic;
+mod keys;
+mod layout;
 mod nearby;
+mod paging;
+mod ranges;
+mod row;
 mod search;
 mod shard;
+mod snapshot;
+mod stored;
+#[cfg(test)]
+mod tests;
 mod trie;
 
 pub use either::Memory;
 pub use facts::Fact;
+pub use fetching::{Need, Source};
 pub use growing::Growing;
 pub use holographic::{Change, Holographic};
+pub use keys::Keys;
+pub use paging::Page;
+pub use stored::{Kind, history};
 
 use crate::Result;
 use crate::encode::{Embedder, Encoder};
@@ -31,6 +46,15 @@ fn check_room(held: u64, more: u64) -> Result<()> {
         "{more} facts on top of {held} would pass the limit of 2^40; split them between memories"
     );
     Ok(())
+}
+
+/// How full one field is.
+pub struct ShardLoad {
+    /// The codewords in use.
+    pub rows: u64,
+    pub facts: u64,
+    /// One deviation of crosstalk, where one clean fact is 1.
+    pub noise: f64,
 }
 
 #[derive(Debug)]
@@ -85,7 +109,7 @@ impl Settings {
         put_word(out, self.standard.min_score().to_bits());
     }
 
-    pub(crate) fn unpack(reader: &mut Reader<'_>) -> Result<Self> {
+    fn unpack(reader: &mut Reader<'_>) -> Result<Self> {
         let (encoder, dim, seed) =
             (Encoder::unpack(reader.bytes()?)?, reader.size()?, reader.word()?);
         let (error_rate, min_score) = (reader.word()?, reader.word()?);

@@ -6,7 +6,8 @@ use std::iter::zip;
 
 use smallvec::SmallVec;
 
-use super::trie::{Address, Bit, Coordinates, Leaf, Node, ROOT, Trie};
+use super::address::{Address, Bit, Coordinates};
+use super::trie::{Leaf, Node, ROOT, Trie};
 use crate::kernels::prefetch;
 
 /// Gaps are counted up to two to this power, so that their squares add up inside 128 bits.
@@ -15,7 +16,7 @@ const GAP_BITS: u32 = 60;
 const CACHED_LEVELS: usize = 10;
 
 /// Leaves, each with a bit set for every row that is in reach.
-pub type Found<'a, T> = SmallVec<[(&'a Leaf<T>, u16); 4]>;
+pub type Found<'a> = SmallVec<[(&'a Leaf, u16); 4]>;
 
 pub fn rows_in(bits: u16) -> impl Iterator<Item = usize> {
     let rest = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
@@ -25,7 +26,7 @@ pub fn rows_in(bits: u16) -> impl Iterator<Item = usize> {
 #[derive(Clone, Copy)]
 pub struct Reach {
     radius: u128,
-    squared: u128,
+    pub squared: u128,
 }
 
 impl Reach {
@@ -36,33 +37,33 @@ impl Reach {
 }
 
 /// The next thing to look at for a point. Each is fetched while the others take their turns.
-enum Step<'a, T> {
-    Node(&'a Node<T>),
-    Leaf(&'a Leaf<T>),
-    Rows(&'a Leaf<T>),
+enum Step<'a> {
+    Node(&'a Node),
+    Leaf(&'a Leaf),
+    Rows(&'a Leaf),
 }
 
-pub struct Search<'a, T> {
-    trie: &'a Trie<T>,
+pub struct Search<'a> {
+    trie: &'a Trie,
     /// The width of a cell, less one step.
     cell_mask: u128,
-    queue: VecDeque<(usize, Step<'a, T>)>,
+    queue: VecDeque<(usize, Step<'a>)>,
 }
 
-impl<'a, T> Search<'a, T> {
-    pub fn new(trie: &'a Trie<T>, cell_mask: u128) -> Self {
+impl<'a> Search<'a> {
+    pub fn new(trie: &'a Trie, cell_mask: u128) -> Self {
         Self { trie, cell_mask, queue: VecDeque::with_capacity(32) }
     }
 
     /// Fills `found` with the rows in reach of each of `points`.
     ///
     /// A large trie is mostly out of cache, so the points take turns and wait for memory together.
-    pub fn within(&mut self, points: &[Coordinates], reach: Reach, found: &mut [Found<'a, T>]) {
+    pub fn within(&mut self, points: &[Coordinates], reach: Reach, found: &mut [Found<'a>]) {
         found.iter_mut().for_each(Found::clear);
         for (turn, point) in points.iter().enumerate() {
             let mut id = ROOT;
             for _ in 0..CACHED_LEVELS {
-                let Node::Branch { bit, witness, children } = self.trie.node(id) else { break };
+                let Node::Branch { bit, witness, children, .. } = self.trie.node(id) else { break };
                 let Some(side) = only_side(point, reach, *bit, witness) else { break };
                 id = children[side];
             }
@@ -71,10 +72,11 @@ impl<'a, T> Search<'a, T> {
         while let Some((turn, step)) = self.queue.pop_front() {
             let point = &points[turn][..];
             match step {
-                Step::Node(Node::Branch { bit, witness, children }) => {
+                Step::Node(Node::Branch { bit, witness, children, .. }) => {
                     if let Some(side) = only_side(point, reach, *bit, witness) {
                         self.visit(turn, children[side]);
-                    } else if self.to_branch(point, *bit, witness) <= reach.squared {
+                    } else if Self::to_branch(self.cell_mask, point, *bit, witness) <= reach.squared
+                    {
                         children.iter().for_each(|&child| self.visit(turn, child));
                     }
                 }
@@ -82,7 +84,8 @@ impl<'a, T> Search<'a, T> {
                     prefetch(&**leaf);
                     self.queue.push_back((turn, Step::Leaf(leaf)));
                 }
-                Step::Node(Node::Free) => unreachable!("nothing links to a free node"),
+                // A branch that is still absent after a fetch is out of reach.
+                Step::Node(_) => {}
                 Step::Leaf(leaf) => {
                     prefetch(leaf.addresses.as_slice());
                     self.queue.push_back((turn, Step::Rows(leaf)));
@@ -110,11 +113,13 @@ impl<'a, T> Search<'a, T> {
     /// The reach that just takes in the nearest row.
     pub fn nearest(&self, point: &[u128]) -> Reach {
         let least = |id| match self.trie.node(id) {
-            Node::Branch { bit, witness, .. } => self.to_branch(point, *bit, witness),
+            Node::Branch { bit, witness, .. } => {
+                Self::to_branch(self.cell_mask, point, *bit, witness)
+            }
             Node::Leaf(leaf) => {
                 leaf.addresses.iter().map(|at| self.to_row(point, at)).min().unwrap_or(0)
             }
-            Node::Free => unreachable!("nothing links to a free node"),
+            _ => unreachable!("a guess follows a fetch of every page"),
         };
         let mut queue = BinaryHeap::from([(Reverse(least(ROOT)), ROOT)]);
         loop {
@@ -130,10 +135,11 @@ impl<'a, T> Search<'a, T> {
         squared_distance(point, address.corner.iter().map(|&low| (low, low | self.cell_mask)))
     }
 
-    fn to_branch(&self, point: &[u128], bit: Bit, witness: &Address) -> u128 {
+    /// The squared distance to the box of a branch.
+    pub fn to_branch(cell_mask: u128, point: &[u128], bit: Bit, witness: &Address) -> u128 {
         let sides = zip(&witness.corner, 0..).map(|(&inside, axis)| {
             let shared_bits = u32::from(bit.level) + u32::from(axis < bit.axis);
-            let free = u128::MAX.checked_shr(shared_bits).unwrap_or(0) | self.cell_mask;
+            let free = u128::MAX.checked_shr(shared_bits).unwrap_or(0) | cell_mask;
             (inside & !free, inside | free)
         });
         squared_distance(point, sides)

@@ -164,11 +164,18 @@ impl Shard {
         self.planes.nbytes()
     }
 
-    pub fn pack(&self) -> Vec<u8> {
-        let mut out = Vec::with_capacity(8 * (1 + MAX_ROWS) + self.planes.len());
-        put_word(&mut out, self.gain.into());
-        self.weights.iter().for_each(|&weight| put_word(&mut out, weight));
+    /// The deviation of the score of a row that is one fact.
+    pub fn noise_in_facts(&self) -> f64 {
+        (self.noise * self.unit) as f64 / (1u64 << (VOTE_BITS - WEIGHT_BITS)) as f64
+    }
+
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        put_word(out, self.gain.into());
+        self.weights.iter().for_each(|&weight| put_word(out, weight));
         out.extend_from_slice(&self.planes);
-        out
+    }
+
+    pub fn packed_len(dim: usize) -> usize {
+        if dim == 0 { 0 } else { 8 * (1 + MAX_ROWS) + 2 * dim }
     }
 }

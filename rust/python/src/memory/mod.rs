@@ -1,21 +1,20 @@
 //! The native half of every memory. The classes in `warm.memory` show the methods that apply.
 
+mod storage;
 mod writes;
 
-use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyTuple};
-use warm_core::encode::{Encoded, Key};
+use pyo3::types::{PyList, PyTuple};
+pub use storage::{Storage, blake3};
 use warm_core::evidence::{Ask, Ranking};
 use warm_core::hash::hex;
-use warm_core::journal::{Kind, Sealed};
-use warm_core::memory::{Fact, Growing, Holographic, Memory as Core, Settings};
-use warm_core::phase::{Phases, Rows};
+use warm_core::memory::{Fact, Growing, Holographic, Keys, Kind, Memory as Core, Need, Settings};
 
 use crate::codebook::Codebook;
 use crate::encoder::{self, Encoder};
@@ -37,37 +36,14 @@ pub struct Memory {
 
 impl From<Core> for Memory {
     fn from(core: Core) -> Self {
-        let (settings, kind) = (core.settings().clone(), core.stored().kind());
+        Arc::new(core).into()
+    }
+}
+
+impl From<Arc<Core>> for Memory {
+    fn from(core: Arc<Core>) -> Self {
+        let (settings, kind) = (core.settings().clone(), core.kind());
         Self { core: Shared::new(core), settings, kind, warned: AtomicBool::new(false) }
-    }
-}
-
-/// Keys or cues. Only a holographic memory takes them as ready vectors.
-enum Keys {
-    Plain(Vec<Key>),
-    Vectors(Arc<Phases>),
-}
-
-impl Keys {
-    fn len(&self) -> usize {
-        match self {
-            Self::Plain(keys) => keys.len(),
-            Self::Vectors(vectors) => vectors.count(),
-        }
-    }
-
-    fn with_rows<T>(&self, settings: &Settings, job: impl FnOnce(&dyn Rows) -> T) -> T {
-        match self {
-            Self::Plain(keys) => job(&Encoded(&settings.embedder, keys)),
-            Self::Vectors(vectors) => job(&**vectors),
-        }
-    }
-
-    fn rank(&self, core: &Core, slice: Range<usize>, ask: Ask) -> warm_core::Result<Vec<Ranking>> {
-        match (core, self) {
-            (Core::Growing(memory), Self::Plain(cues)) => Ok(memory.rank(&cues[slice], ask)),
-            _ => self.with_rows(core.settings(), |cues| core.holographic()?.rank(cues, slice, ask)),
-        }
     }
 }
 
@@ -112,30 +88,30 @@ impl Memory {
         (encoder, embedder.dim, embedder.seed, standard.error_rate(), standard.min_score())
     }
 
+    /// Gives up warning of too many facts.
+    fn mute(&self) {
+        self.warned.store(true, Relaxed);
+    }
+
     fn total(&self, py: Python<'_>) -> u64 {
         self.core.read(py, 0, Core::total)
     }
 
-    fn nbytes(&self, py: Python<'_>) -> usize {
-        self.core.read(py, SLOW, Core::nbytes)
+    fn nbytes(&self, py: Python<'_>) -> PyResult<usize> {
+        self.read(py, Need::All, SLOW, |core| Ok(core.nbytes()))
     }
 
     fn digest(&self, py: Python<'_>) -> String {
-        hex(&self.core.read(py, SLOW, |core| core.stored().digest()))
+        hex(&self.core.read(py, SLOW, Core::digest))
     }
 
-    /// The settings and the journal's entries, each with its hash.
-    fn journal<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let (settings, journal, _) = self.core.read(py, SLOW, |core| core.stored().journal());
-        (row(py, settings), rows(py, journal)).into_bound_py_any(py)
-    }
-
-    /// All of a file: settings, journal and fields with their hashes, then the head and digest.
-    fn image<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let image = self.core.read(py, SLOW, |core| core.stored().image());
-        let seal = (PyBytes::new(py, &image.head), PyBytes::new(py, &image.digest));
-        (row(py, image.settings), rows(py, image.journal), rows(py, image.fields), seal)
-            .into_bound_py_any(py)
+    /// The rows, the facts and the noise of each field.
+    fn shards<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let shards = self.read(py, Need::All, SLOW, Core::shards)?;
+        let rows = PyArray1::from_iter(py, shards.iter().map(|shard| shard.rows as i64));
+        let facts = PyArray1::from_iter(py, shards.iter().map(|shard| shard.facts as i64));
+        let noise = PyArray1::from_iter(py, shards.iter().map(|shard| shard.noise));
+        (rows, facts, noise).into_bound_py_any(py)
     }
 
     fn recall(&self, cue: &Bound<'_, PyAny>, force: bool) -> PyResult<Option<Match>> {
@@ -153,8 +129,9 @@ impl Memory {
 
     fn recall_many(&self, cues: &Bound<'_, PyAny>, force: bool) -> PyResult<Matches> {
         let (py, cues, ask) = (cues.py(), self.many_keys(cues, "cues")?, Ask { limit: 1, force });
-        Matches::gather(py, cues.len(), |slice| {
-            self.core.read(py, SLOW, |core| cues.rank(core, slice, ask))
+        self.fetch(py, need(&cues, ask))?;
+        Matches::gather(py, cues.count(), |slice| {
+            self.core.read(py, SLOW, |core| core.rank(&cues, slice, ask))
         })
     }
 
@@ -165,7 +142,7 @@ impl Memory {
     fn insert_many(&self, keys: &Bound<'_, PyAny>, values: &Bound<'_, PyAny>) -> PyResult<()> {
         let (py, keys, values) =
             (keys.py(), self.many_keys(keys, "keys")?, batch::atoms(values, "values")?);
-        batch::check_paired(keys.len(), values.len())?;
+        batch::check_paired(keys.count(), values.len())?;
         self.add(py, keys, values)
     }
 
@@ -179,13 +156,14 @@ impl Memory {
 
     fn get<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let (py, key) = (key.py(), encoder::key(self.settings.encoder(), key)?);
-        let value = self.core.read(py, 0, |core| Ok(core.growing()?.get(&key).cloned())).raise()?;
+        let value =
+            self.read(py, Need::Key(&key), 0, |core| Ok(core.growing()?.get(&key).cloned()))?;
         value.map(|value| scalars::to_python(py, value.view())).transpose()
     }
 
     fn contains(&self, key: &Bound<'_, PyAny>) -> PyResult<bool> {
         let (py, key) = (key.py(), encoder::key(self.settings.encoder(), key)?);
-        self.core.read(py, 0, |core| Ok(core.growing()?.contains(&key))).raise()
+        self.read(py, Need::Key(&key), 0, |core| Ok(core.growing()?.contains(&key)))
     }
 
     fn set(&self, key: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -196,11 +174,7 @@ impl Memory {
 
     fn delete(&self, key: &Bound<'_, PyAny>) -> PyResult<()> {
         let canonical = encoder::key(self.settings.encoder(), key)?;
-        if self
-            .core
-            .write(key.py(), 0, |core| Ok(core.growing_mut()?.delete(&canonical)))
-            .raise()?
-        {
+        if self.core.write(key.py(), 0, |core| core.growing_mut()?.delete(&canonical)).raise()? {
             return Ok(());
         }
         Err(PyKeyError::new_err((key.clone().unbind(),)))
@@ -209,7 +183,7 @@ impl Memory {
     /// A (key, value) pair for every copy of every fact, or only the distinct keys.
     fn items<'py>(&self, py: Python<'py>, keys_only: bool) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let mut facts =
-            self.core.read(py, SLOW, |core| core.growing().map(Growing::facts)).raise()?;
+            self.read(py, Need::All, SLOW, |core| core.growing().map(Growing::facts))?;
         let key_of = |fact: &Fact| encoder::key_to_python(py, self.settings.encoder(), &fact.key);
         if keys_only {
             facts.dedup_by(|a, b| a.key == b.key);
@@ -286,17 +260,33 @@ impl Memory {
 
     fn rank_one(&self, cue: &Bound<'_, PyAny>, ask: Ask) -> PyResult<Ranking> {
         let (py, cue) = (cue.py(), self.one_key(cue)?);
-        let work = self.core.read(py, 0, Core::recall_work);
-        Ok(self.core.read(py, work, |core| cue.rank(core, 0..1, ask)).raise()?.remove(0))
+        let (work, is_whole) = self.core.read(py, 0, |core| (core.recall_work(), core.is_whole()));
+        if !is_whole {
+            self.fetch(py, need(&cue, ask))?;
+        }
+        Ok(self.core.read(py, work, |core| core.rank(&cue, 0..1, ask)).raise()?.remove(0))
+    }
+
+    /// Reads from the file, if there is one, the pages that a call needs.
+    fn fetch(&self, py: Python<'_>, need: Need<'_>) -> PyResult<()> {
+        if self.core.read(py, 0, Core::is_whole) {
+            return Ok(());
+        }
+        self.core.write(py, 0, |core| core.fetch(need)).raise()
+    }
+
+    fn read<T: Send>(
+        &self,
+        py: Python<'_>,
+        need: Need<'_>,
+        work: usize,
+        job: impl FnOnce(&Core) -> warm_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        self.fetch(py, need)?;
+        self.core.read(py, work, job).raise()
     }
 }
 
-type Row<'py> = (Bound<'py, PyBytes>, Bound<'py, PyBytes>);
-
-fn row(py: Python<'_>, (body, hash): Sealed) -> Row<'_> {
-    (PyBytes::new(py, &body), PyBytes::new(py, &hash))
-}
-
-fn rows(py: Python<'_>, sealed: Vec<Sealed>) -> Vec<Row<'_>> {
-    sealed.into_iter().map(|sealed| row(py, sealed)).collect()
+fn need(cues: &Keys, ask: Ask) -> Need<'_> {
+    if let Keys::Plain(cues) = cues { Need::Cues(cues, ask) } else { Need::All }
 }

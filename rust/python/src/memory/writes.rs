@@ -1,16 +1,14 @@
 //! Writes that take effect whole or not at all, even when interrupted.
 
-use std::ffi::CString;
 use std::iter::zip;
 use std::sync::atomic::Ordering::Relaxed;
 
 use pyo3::prelude::*;
 use warm_core::atom::Atom;
-use warm_core::journal::Kind;
-use warm_core::memory::{Change, Fact, Memory as Core};
+use warm_core::memory::{Change, Fact, Holographic, Keys, Kind, Need};
 
-use super::{Keys, Memory};
-use crate::error::{CapacityWarning, Raise};
+use super::Memory;
+use crate::error::Raise;
 use crate::work::{self, SLOW};
 
 /// Filing one fact costs about as much as touching this many dimensions.
@@ -23,7 +21,10 @@ impl Memory {
                 let facts = zip(keys, values).map(|(key, value)| Fact { key, value, count: 1 });
                 self.add_facts(py, &facts.collect::<Vec<_>>())
             }
-            keys => self.add_change(py, &self.prepare(py, &keys, &values)?),
+            keys => {
+                let change = self.prepare(py, &keys, &values)?;
+                self.add_change(py, &change, |memory| memory.insert(&keys, &change))
+            }
         }
     }
 
@@ -34,10 +35,7 @@ impl Memory {
                 self.core.write(py, 0, |core| core.growing_mut()?.remove(&fact)).raise()
             }
             key => {
-                let remove = |core: &mut Core| {
-                    key.with_rows(&self.settings, |key| core.holographic_mut()?.remove(key, value))
-                };
-                self.core.write(py, 0, remove).map(drop).raise()
+                self.core.write(py, 0, |core| core.holographic_mut()?.remove(&key, value)).raise()
             }
         }
     }
@@ -49,25 +47,23 @@ impl Memory {
         value: Atom,
         old: Option<Atom>,
     ) -> PyResult<()> {
-        let settings = &self.settings;
-        let correct = |core: &mut Core| {
-            key.with_rows(settings, |key| core.holographic_mut()?.correct(key, value, old))
-        };
-        self.core.write(py, 0, correct).raise()
+        self.core.write(py, 0, |core| core.holographic_mut()?.correct(&key, value, old)).raise()
     }
 
     /// The two locks are never held together, so merging both ways at once, or with itself, is safe.
     pub(super) fn add_all_of(&self, py: Python<'_>, other: &Self) -> PyResult<()> {
         if self.kind == Kind::Growing {
-            let facts = other.core.read(py, SLOW, |core| core.growing()?.facts_for(&self.settings));
-            return self.add_facts(py, &facts.raise()?);
+            let facts =
+                other.read(py, Need::All, SLOW, |core| core.growing()?.facts_for(&self.settings));
+            return self.add_facts(py, &facts?);
         }
         let book =
             self.core.read(py, 0, |core| Ok(core.holographic()?.declared().cloned())).raise()?;
         let change = other
             .core
             .read(py, 0, |core| core.holographic()?.change_for(&self.settings, book.as_deref()));
-        self.add_change(py, &change.raise()?)
+        let change = change.raise()?;
+        self.add_change(py, &change, |memory| memory.merge(&change))
     }
 
     fn add_facts(&self, py: Python<'_>, facts: &[Fact]) -> PyResult<()> {
@@ -88,9 +84,7 @@ impl Memory {
         let mut whole: Option<Change> = None;
         let prepare = |slice: std::ops::Range<usize>| {
             self.core.read(py, slice.len() * self.settings.embedder.dim, |core| {
-                keys.with_rows(&self.settings, |keys| {
-                    core.holographic()?.prepare(keys, values, slice)
-                })
+                core.holographic()?.prepare(keys, values, slice)
             })
         };
         work::in_slices(py, values.len(), prepare, |part| match &mut whole {
@@ -103,15 +97,20 @@ impl Memory {
         Ok(whole.expect("there is always one slice"))
     }
 
-    fn add_change(&self, py: Python<'_>, change: &Change) -> PyResult<()> {
+    fn add_change(
+        &self,
+        py: Python<'_>,
+        change: &Change,
+        add: impl FnOnce(&mut Holographic) -> warm_core::Result<()> + Send,
+    ) -> PyResult<()> {
         // The warning comes first: where warnings are errors, the call then changes nothing.
         if !self.warned.load(Relaxed)
             && let Some(message) =
                 self.core.read(py, 0, |core| core.holographic().ok()?.overload(change.total()))
         {
-            PyErr::warn(py, &py.get_type::<CapacityWarning>(), &CString::new(message)?, 2)?;
-            self.warned.store(true, Relaxed);
+            py.import("warm._warnings")?.call_method1("over_capacity", (message,))?;
+            self.mute();
         }
-        self.core.write(py, 0, |core| core.holographic_mut()?.add(change)).raise()
+        self.core.write(py, 0, |core| add(core.holographic_mut()?)).raise()
     }
 }

@@ -1,0 +1,110 @@
+"""Writes a new store beside its path, and puts it in place only when it is complete."""
+
+import errno
+import os
+import pathlib
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from warm._core import StoreError, blake3
+from warm.memory import Path
+from warm.store.connection import Connection
+from warm.store.database import Database
+from warm.store.errors import SQLITE_ERRORS, is_damage
+
+
+class Draft:
+    """Takes journal entries in order, and the pages of what they give, with the root last."""
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.seal = db.origin
+
+    def add_entry(self, entry: bytes) -> None:
+        self.seal = self.db.append(self.seal, entry)
+
+    def add_page(self, name: bytes, body: bytes) -> None:
+        self.db.put_page(name, body)
+        self.seal = self.seal._replace(root=name)
+
+    def digest(self) -> str:
+        return blake3("digest", self.db.settings_hash, self.seal.root).hex()
+
+
+@contextmanager
+def drafting(path: Path, settings: bytes, *, overwrite: bool) -> Iterator[Draft]:
+    # A draft that fails is thrown away, so it needs no rollback journal.
+    pragmas = "journal_mode = OFF", "synchronous = FULL"
+    with _replacing(path, overwrite) as file, closing(Database(file, *pragmas)) as db:
+        db.create(settings)
+        draft = Draft(db)
+        yield draft
+        db.put_seal(draft.seal._replace(paged=draft.seal.entries))
+        db.execute_patiently("COMMIT")
+
+
+@contextmanager
+def _replacing(path: Path, overwrite: bool) -> Iterator[pathlib.Path]:
+    """Give an empty file beside `path`, and put it in place if the block succeeds."""
+    target = pathlib.Path(os.path.realpath(os.fsdecode(path)))  # a link keeps pointing at it
+    old = None
+    with suppress(FileNotFoundError):
+        old = target.stat()
+    if old and not overwrite:
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
+    if old and not (stat.S_ISREG(old.st_mode) and os.access(target, os.W_OK)):
+        raise StoreError("it is not a regular file that may be written")
+    file = target.with_name(f".warm-{os.urandom(8).hex()}.tmp")
+    try:
+        # A private file's new contents are never readable by others, even as a draft.
+        file.touch(0o600 if old else 0o666, exist_ok=False)
+        yield file
+        if old:
+            _inherit_access(file, old)
+        if not overwrite:
+            target.touch(exist_ok=False)  # claims the name, or fails if another has meanwhile
+        with _without_writers(target):
+            # SQLite would undo a crashed write of the old file in the new one, and so ruin it.
+            with suppress(OSError):
+                os.unlink(f"{target}-journal")
+            file.replace(target)
+    finally:
+        file.unlink(missing_ok=True)
+    _sync_folder(target.parent)
+
+
+@contextmanager
+def _without_writers(target: pathlib.Path) -> Iterator[None]:
+    """Wait for a store's writers, so that none commits to a file that has just lost its name."""
+    with closing(Connection(target)) as old:
+        try:
+            if target.exists() and target.stat().st_size:
+                old.begin(write=True)
+        except SQLITE_ERRORS as error:
+            if not is_damage(error):
+                raise
+        if os.name == "nt":
+            old.close()  # Windows refuses to replace a file that is open, ours or a writer's
+        yield
+
+
+def _sync_folder(folder: pathlib.Path) -> None:
+    # This makes the rename durable. Some systems cannot sync a folder, and the file is saved.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _inherit_access(draft: pathlib.Path, old: os.stat_result) -> None:
+    mode = stat.S_IMODE(old.st_mode)
+    if hasattr(os, "chown"):
+        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(draft, owner, group)
+        if draft.stat().st_gid != old.st_gid:
+            mode &= ~stat.S_IRWXG  # those rights were meant for another group
+    draft.chmod(mode)

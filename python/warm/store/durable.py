@@ -1,0 +1,143 @@
+"""`warm.open`: memories whose every write is in the file before it returns."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any, Literal, NamedTuple, NoReturn, Self, cast
+
+from warm import _core
+from warm._core import StoreError
+from warm.memory import FrozenMemory, HolographicMemory, Memory, Path, PhaseVectorMemory
+from warm.store.connection import DEFAULT_TIMEOUT
+from warm.store.session import Session
+
+_WRITES = frozenset({"correct", "delete", "insert", "insert_many", "merge", "remove", "set"})
+
+
+class Event(NamedTuple):
+    """One change to a key."""
+
+    entry: int
+    """The journal entry that made it, from 1."""
+    action: Literal["add", "remove"]
+    value: Any
+    copies: int
+
+
+class _Routed:
+    """Stands in for the native memory, and makes each of its calls through the session."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._native = session, session.mirror.storage.memory
+        self.kind, self.settings = self._native.kind, self._native.settings
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        method = getattr(self._native, name)
+
+        def routed(*arguments: Any) -> Any:
+            # A generator may be slow or may read this store, so it runs before the lock is taken.
+            if name.endswith("_many"):
+                arguments = tuple(list(a) if isinstance(a, Iterator) else a for a in arguments)
+            return self._session.call(lambda: method(*arguments), write=name in _WRITES)
+
+        return routed
+
+
+class Store(Memory):
+    """What `warm.open` adds to a memory. Threads and processes may share the file."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._native = cast(_core.Memory, _Routed(session))
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Make the writes in a `with` block durable together at its end, or on an exception none.
+
+        Other writers wait, and other processes read the store as it was. Transactions nest.
+        """
+        return self._session.transaction()
+
+    def history(self, key: Any) -> list[Event]:
+        """Each change to exactly this key, oldest first. It reads the whole journal."""
+        mirror = self._session.mirror
+        found = self._session.call(lambda: mirror.storage.history(key, mirror.journal()))
+        return [Event(at, "add" if adds else "remove", value, n) for at, adds, value, n in found]
+
+    def head(self) -> str:
+        """A hash, in hex, of the settings and the whole journal."""
+        return self._session.call(self._session.mirror.tip).head.hex()
+
+    @property
+    def entries(self) -> int:
+        """The length of the journal."""
+        return self._session.call(self._session.mirror.tip).entries
+
+    def compact(self) -> None:
+        """Rewrite the journal as the present contents, and erase what was removed from the file.
+
+        The digest stays, the history goes, and so the head changes.
+        """
+        self._session.compact()
+
+    def close(self) -> None:
+        """Let go of the file. Every write is already durable."""
+        self._session.close()
+
+    def save(self, path: Path, *, overwrite: bool = True) -> None:
+        """Write the present contents to another file. The store's own file already has them."""
+        if not (overwrite and os.path.exists(path) and self._is_at(path)):
+            super().save(path, overwrite=overwrite)
+        elif self._session.call(lambda: self._session.depth):
+            raise StoreError(f"cannot save {self._session.path!r} inside its own transaction")
+
+    def _is_at(self, path: Path) -> bool:
+        own = self._session.mirror.db.path
+        return own.exists() and own.samefile(path)
+
+    def _whole(self) -> _core.Memory:
+        return self._session.call(self._session.mirror.storage.snapshot)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        state = "closed " if self._session.closed else ""
+        return f"<{state}{type(self).__name__} at {self._session.path!r}>"
+
+    def __reduce__(self) -> NoReturn:
+        # A worker that wrote to a copy would believe its writes to be durable.
+        raise TypeError("an open store cannot be pickled or copied; open or load its path instead")
+
+
+class OpenPhaseVectorMemory(Store, PhaseVectorMemory):
+    pass
+
+
+class OpenHolographicMemory(Store, HolographicMemory):
+    pass
+
+
+class OpenFrozenMemory(Store, FrozenMemory):
+    pass
+
+
+_KINDS: dict[int, type[Store]] = {
+    1: OpenPhaseVectorMemory,
+    2: OpenHolographicMemory,
+    3: OpenFrozenMemory,
+}
+
+
+def open(path: Path, *, readonly: bool = False, timeout: float = DEFAULT_TIMEOUT) -> Any:
+    """The memory in a saved file, as a `Store`: each write is durable when it returns.
+
+    It reads only the pages that calls need, and checks the hash of each. A call waits up to
+    `timeout` seconds for another process's lock. To start a new store, save an empty memory.
+    """
+    if not timeout >= 0:
+        raise ValueError(f"timeout must be at least 0 seconds, not {timeout}")
+    session = Session(path, readonly=readonly, timeout=timeout)
+    return _KINDS[session.mirror.storage.memory.kind](session)

@@ -1,0 +1,47 @@
+//! Keys or cues as a memory takes them.
+
+use std::sync::Arc;
+
+use crate::encode::{Embedder, Encoded, Key};
+use crate::journal::Action;
+use crate::phase::{Phases, Rows};
+
+/// Only a holographic memory takes ready vectors.
+pub enum Keys {
+    Plain(Vec<Key>),
+    Vectors(Arc<Phases>),
+}
+
+impl Keys {
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Plain(keys) => keys.len(),
+            Self::Vectors(vectors) => vectors.count(),
+        }
+    }
+
+    pub(super) fn with_rows<T>(&self, embedder: &Embedder, job: impl FnOnce(&dyn Rows) -> T) -> T {
+        match self {
+            Self::Plain(keys) => job(&Encoded(embedder, keys)),
+            Self::Vectors(vectors) => job(&**vectors),
+        }
+    }
+
+    /// Key `index` as the journal has it.
+    pub(super) fn bytes(&self, index: usize) -> &[u8] {
+        match self {
+            Self::Plain(keys) => keys[index].bytes(),
+            Self::Vectors(vectors) => vectors.get(index),
+        }
+    }
+
+    /// How the journal adds or removes a fact with such a key.
+    pub(super) fn action(&self, adds: bool) -> Action {
+        match (self, adds) {
+            (Self::Plain(_), true) => Action::Add,
+            (Self::Plain(_), false) => Action::Remove,
+            (Self::Vectors(_), true) => Action::AddVector,
+            (Self::Vectors(_), false) => Action::RemoveVector,
+        }
+    }
+}

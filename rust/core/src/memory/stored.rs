@@ -1,0 +1,186 @@
+//! A memory as a file sees it: settings, journal entries and pages.
+
+use std::mem::take;
+
+use super::fetching::{Need, Source};
+use super::paging::{Page, PageSink, Scope};
+use super::trie::{Filed, ROOT};
+use super::{Growing, Holographic, Keys, Memory, Settings};
+use crate::Result;
+use crate::atom::Atom;
+use crate::error::{damage_in, ensure};
+use crate::hash::{Hash, hash};
+use crate::journal::{Action, Log, Record, Sink};
+use crate::wire::Reader;
+
+/// The first byte of the settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Growing = 1,
+    Holographic = 2,
+    Frozen = 3,
+}
+
+/// Pages that were written, for [`Memory::note_filed`].
+pub struct Written {
+    pub root: Hash,
+    cut: Vec<(u32, Filed)>,
+}
+
+impl Memory {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Growing(_) => Kind::Growing,
+            Self::Holographic(memory) if memory.frozen => Kind::Frozen,
+            Self::Holographic(_) => Kind::Holographic,
+        }
+    }
+
+    pub fn pack_settings(&self) -> Vec<u8> {
+        let mut out = vec![self.kind() as u8];
+        self.settings().pack(&mut out);
+        let book = self.holographic().ok().and_then(Holographic::declared);
+        out.extend(book.iter().flat_map(|book| book.pack()));
+        out
+    }
+
+    /// The empty memory that stored settings describe.
+    pub fn empty(settings: &[u8]) -> Result<Self> {
+        let unpack = || {
+            let mut reader = Reader(settings);
+            let (kind, settings) = (reader.byte()?, Settings::unpack(&mut reader)?);
+            if kind == Kind::Growing as u8 {
+                reader.finish()?;
+                return Growing::new(settings).map(Self::Growing);
+            }
+            let frozen = kind == Kind::Frozen as u8;
+            ensure!(
+                frozen || kind == Kind::Holographic as u8,
+                Damaged,
+                "{kind} is no kind of memory"
+            );
+            Holographic::unpack(settings, reader.0, frozen).map(Self::Holographic)
+        };
+        unpack().map_err(|error| damage_in("the settings", error))
+    }
+
+    /// Covers the settings, the contents and the fields, and nothing of their history.
+    pub fn digest(&self) -> Hash {
+        let written = self.pages(true, &mut |_| Ok(())).expect("the sink cannot fail");
+        hash("digest", &[&hash("settings", &[&self.pack_settings()]), &written.root])
+    }
+
+    /// Emits the journal that rebuilds the present contents from empty.
+    pub fn entries(&self, sink: Sink<'_>) -> Result<()> {
+        match self {
+            Self::Growing(memory) => Log::stream(|emit| memory.records(emit), sink),
+            Self::Holographic(memory) => Log::stream(|emit| memory.records(emit), sink),
+        }
+    }
+
+    /// Applies an entry without logging it. After an error the memory is not to be used again.
+    /// Returns how many records it has, and whether any is part of a snapshot.
+    pub fn replay(&mut self, entry: &[u8], place: &str) -> Result<(usize, bool)> {
+        let records = Record::read_all(entry).map_err(|error| damage_in(place, error))?;
+        let log = self.log().take();
+        let replayed =
+            records.chunk_by(|a, b| a.action == b.action).try_for_each(|run| match self {
+                Self::Growing(memory) => memory.replay(run),
+                Self::Holographic(memory) => memory.replay(run),
+            });
+        *self.log() = log;
+        replayed.map_err(|error| damage_in(place, error))?;
+        let keyless = |record: &Record<'_>| matches!(record.action, Action::Sums | Action::Count);
+        Ok((records.len(), records.iter().any(keyless)))
+    }
+
+    /// Where writes are noted, if they are.
+    pub fn log(&mut self) -> &mut Option<Log> {
+        match self {
+            Self::Growing(memory) => &mut memory.log,
+            Self::Holographic(memory) => &mut memory.log,
+        }
+    }
+
+    /// Emits every page of a whole memory, or only those that the file lacks. The root is last.
+    pub fn pages(&self, changed_only: bool, emit: PageSink<'_>) -> Result<Written> {
+        let (body, shards, cut) = match self {
+            Self::Growing(memory) => {
+                if let Some(page) = memory.trie.page(ROOT).filter(|_| changed_only) {
+                    return Ok(Written { root: page.hash, cut: Vec::new() });
+                }
+                let scope = if changed_only { Scope::Changed } else { Scope::Whole };
+                let top = memory.lower_pages(scope, emit)?;
+                (top.body, top.shards, top.cut)
+            }
+            Self::Holographic(_) => {
+                let mut body = Vec::new();
+                self.entries(&mut |entry| {
+                    body.extend(entry);
+                    Ok(())
+                })?;
+                (body, vec![(0, 1)], Vec::new())
+            }
+        };
+        let page = Page::new(&body, shards);
+        let root = page.hash;
+        emit(page).map(|()| Written { root, cut })
+    }
+
+    /// The file's pages, besides its root, that the next changed [`Memory::pages`] replace.
+    pub fn take_outdated(&mut self) -> Result<Vec<Hash>> {
+        let Self::Growing(memory) = self else { return Ok(Vec::new()) };
+        // Removals may have left a lower page as the root, and a root is always written afresh.
+        let top = memory.trie.node(ROOT).prefix().map(|(bit, _)| bit);
+        memory.fetch_where(|bit, _| Some(bit) == top)?;
+        memory.trie.outdate(ROOT);
+        Ok(take(&mut memory.trie.outdated))
+    }
+
+    /// Notes that the file now has what [`Memory::pages`] emitted, with no write in between.
+    pub fn note_filed(&mut self, written: Written) {
+        if let Self::Growing(memory) = self {
+            written.cut.into_iter().for_each(|(id, page)| memory.trie.file(id, page));
+        }
+    }
+
+    /// Drops the contents for those whose root page is `root`. Other pages are read on demand.
+    pub fn attach(&mut self, root: &[u8], source: Source) -> Result<()> {
+        match self {
+            Self::Growing(memory) => *memory = Growing::sharing(memory.settings.clone()),
+            Self::Holographic(memory) => memory.clear(),
+        }
+        match self {
+            Self::Growing(memory) => memory.attach(root, source),
+            Self::Holographic(_) => self.replay(root, "the root page").map(drop),
+        }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.growing().map_or(true, Growing::is_whole)
+    }
+
+    pub fn fetch(&mut self, need: Need<'_>) -> Result<()> {
+        if let Self::Growing(memory) = self { memory.fetch(need) } else { Ok(()) }
+    }
+
+    /// Reads every page that is left, and forgets the file.
+    pub fn detach(&mut self) -> Result<()> {
+        self.fetch(Need::All)?;
+        if let Self::Growing(memory) = self {
+            memory.source = None;
+            memory.trie.unfile();
+        }
+        Ok(())
+    }
+}
+
+/// What an entry did to the first of `keys`: whether it added, and which value how many times.
+pub fn history(entry: &[u8], keys: &Keys) -> Result<Vec<(bool, Atom, u64)>> {
+    let events = Record::read_all(entry)?.into_iter().filter_map(|record| {
+        let adds = matches!(record.action, Action::Add | Action::AddVector);
+        let is_key = record.action == keys.action(adds) && record.key == keys.bytes(0);
+        is_key.then(|| Ok((adds, Atom::from_bytes(record.value)?, record.count)))
+    });
+    events.collect::<Result<_>>().map_err(|error| damage_in("the journal", error))
+}
