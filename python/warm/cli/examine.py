@@ -76,7 +76,7 @@ def history(
         if as_json:
             _show(event._asdict() | {"value": json_label(event.value)}, as_json)
         else:
-            print(event.entry, event.action, one_line(event.value), event.count, sep="\t")
+            print(event.entry, event.action, one_line(event.value), event.copies, sep="\t")
 
 
 def _show(fields: dict[str, Any], as_json: bool) -> None:

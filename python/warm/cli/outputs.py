@@ -1,10 +1,12 @@
 """Output files, which never replace an input and appear whole or not at all."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from warm.store.draft import _replacing
+from warm.store.errors import reporting
 
 
 def check_output(output: Path, inputs: Iterable[Path | None], force: bool) -> None:
@@ -26,19 +28,7 @@ def check_output(output: Path, inputs: Iterable[Path | None], force: bool) -> No
 @contextmanager
 def drafting(output: Path, force: bool) -> Iterator[Path]:
     """A file to fill, which becomes `output` if the block succeeds."""
-    target = output.resolve()
-    draft = target.with_name(f".warm-{os.urandom(8).hex()}.tmp")
-    try:
-        draft.touch(exist_ok=False)
-        if target.exists():
-            shutil.copymode(target, draft)
+    with reporting("save", output), _replacing(output, force) as draft:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        if not force:
-            target.touch(exist_ok=False)  # claims the name, unless another process has meanwhile
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(output)) from None
-    finally:
-        draft.unlink(missing_ok=True)
