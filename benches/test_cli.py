@@ -17,8 +17,11 @@ import warm
 WARM = ("-m", "warm")
 BUILD = (*WARM, "build", "facts.csv", "--key", "k", "--value", "v", "--resolution", "1", "--force")
 READ = """
+import gc
 from pathlib import Path
+from warm import cli
 from warm.tables import columns, facts, formats, kinds, table
+gc.set_threshold(cli.GC_THRESHOLD)
 with formats.open_table(Path("facts.csv"), table.ReadOptions("k", "v"), table.Listener()) as opened:
     chosen = columns.find_columns(opened, 1, with_value=True)
     print(sum(len(batch.keys) for batch in facts.read_batches(chosen, kinds.Kind.NUMBER)))

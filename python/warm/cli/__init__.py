@@ -1,5 +1,6 @@
 """The `warm` command. docs/cli.md is its manual."""
 
+import gc
 import io
 import signal
 import sys
@@ -11,6 +12,9 @@ import typer
 import warm
 from warm.cli import build, edit, examine, recall, rewrite
 from warm.cli.command import Command
+
+# More than a chunk's rows, which die young. Collecting among them takes a third of reading's time.
+GC_THRESHOLD = 50_000
 
 app = typer.Typer(
     add_completion=False,
@@ -70,4 +74,5 @@ def run() -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Leaving by an exception removes drafts and rolls back, which the default handler would not.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    gc.set_threshold(GC_THRESHOLD)
     sys.exit(main())
