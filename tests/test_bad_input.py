@@ -309,13 +309,11 @@ def test_pandas_columns_are_batches(pd):
         assert mem.recall(cue).value == "Oslo"
 
 
-@pytest.mark.xfail(strict=True, reason="pandas' own complaint about utcoffset leaks out")
 def test_a_missing_pandas_time_is_named(pd):
     with pytest.raises(ValueError, match="NaT is not a time"):
         SECONDS.encode_many(pd.Series([pd.Timestamp("2024", tz="UTC"), pd.NaT]))
 
 
-@pytest.mark.xfail(strict=True, reason="a table of int and float columns is read as all floats")
 def test_ints_beside_a_float_column_stay_exact(pd):
     mem = PhaseVectorMemory(encode.Point(1))
     mem.insert_many(pd.DataFrame({"ns": [2**60 + 1], "depth": [1.5]}), ["a"])

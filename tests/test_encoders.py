@@ -179,7 +179,6 @@ def test_settings_can_be_read_but_not_changed():
         Number(1).resolution = 2
 
 
-@pytest.mark.xfail(strict=True, reason="only tuples, lists and arrays count as sequences")
 @pytest.mark.parametrize("key", [range(2), deque([0, 1]), array("d", [0, 1])], ids=repr)
 def test_a_point_is_any_sequence_of_numbers(key):
     assert Point(1).encode(key) == Point(1).encode((0, 1))

@@ -56,7 +56,6 @@ def test_the_field_is_the_bundle_of_keys_bound_to_values():
     assert holo.recall(vectors[2]) == holo.recall(40)
 
 
-@pytest.mark.xfail(strict=True, reason="only a list or a tuple is searched for vectors")
 def test_vectors_may_come_from_a_generator():
     keys, holo = PhaseVector.random(3, seed=1), HolographicMemory()
     holo.insert_many((key for key in keys), range(3))
@@ -136,7 +135,7 @@ def share_recalled(book, key_levels, load, rng):
     right = []
     for seed in range(60):
         holo = HolographicMemory(dim=DIM, values=BOOKS[book](seed), seed=seed)
-        keys = PhaseVector.random(load * holo.capacity, DIM, seed, key_levels)
+        keys = PhaseVector.random(int(load * holo.capacity), DIM, seed, key_levels)
         values = rng.integers(0, len(holo.codebook) or 10**6, len(keys))
         holo.insert_many(keys, values)
         right.extend(holo.recall_many(keys).values == values)
@@ -150,22 +149,17 @@ def test_capacity_is_safe_and_not_timid(book, rng):
     assert share_recalled(book, 256, 2, rng) < 0.95
 
 
-ASSUMES_FINE_KEYS = pytest.mark.xfail(
-    strict=True, reason="two-level cues raise the threshold, which capacity does not allow for"
-)
-
-
-@pytest.mark.parametrize(
-    "book",
-    [
-        "two-level hashed",
-        "two-level walsh",
-        pytest.param("declared", marks=ASSUMES_FINE_KEYS),
-        pytest.param("undeclared", marks=ASSUMES_FINE_KEYS),
-    ],
-)
+@pytest.mark.parametrize("book", ["two-level hashed", "two-level walsh"])
 def test_capacity_holds_for_two_level_keys(book, rng):
     assert share_recalled(book, 2, 1, rng) >= 0.99
+
+
+@pytest.mark.parametrize("book", ["declared", "undeclared"])
+def test_half_as_many_two_level_keys_fit_a_fine_codebook(book, rng):
+    assert share_recalled(book, 2, 0.5, rng) >= 0.99
+    holo = HolographicMemory(dim=DIM, values=BOOKS[book](0))
+    with pytest.warns(CapacityWarning, match="two-level keys"):
+        holo.insert_many(PhaseVector.random(holo.capacity, DIM, 0, 2), [0] * holo.capacity)
 
 
 DAMAGE = {
@@ -221,12 +215,6 @@ def test_numbers_far_from_every_key_are_answered_within_the_error_rate(facts, sp
     assert holo.recall_many(-rng.uniform(2, 10**6, 20_000)).found.mean() <= holo.error_rate
 
 
-CHANCE_OVERLAP = pytest.mark.xfail(
-    strict=True, reason="letters shared by chance add up over the keys that have one value"
-)
-
-
-@CHANCE_OVERLAP
 def test_random_texts_are_answered_within_the_error_rate(cities, rng):
     holo = HolographicMemory(encode.Text(), values=["north", "south"])
     south = cities.positions[::340, 0] < 0
@@ -235,7 +223,6 @@ def test_random_texts_are_answered_within_the_error_rate(cities, rng):
     assert holo.recall_many(cues).found.mean() <= holo.error_rate
 
 
-@CHANCE_OVERLAP
 def test_stored_texts_are_not_answered_wrongly_within_capacity(cities):
     holo = HolographicMemory(encode.Text(), values=["north", "south"])
     names = cities.names[::200][: holo.capacity]

@@ -183,7 +183,6 @@ def test_a_memory_without_fields_is_refused(plot):
         plot(Sharded([], []))
 
 
-@pytest.mark.skipif(not hasattr(PhaseVectorMemory, "shards"), reason="needs Memory.shards")
 @pytest.mark.parametrize(("memory", "panels"), [(PhaseVectorMemory, 3), (HolographicMemory, 2)])
 def test_an_overview_of_a_real_memory_counts_its_facts(memory, panels):
     figure = plots.overview(filled(encode.Number(1), range(60), range(60), memory))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 _EPOCH = _NAIVE_EPOCH.replace(tzinfo=UTC)
+_MISSING = "NaT is not a time; drop or fill the missing entries"
 _SECOND = 10**9
 _DAY = 86_400 * _SECOND
 _NANOSECONDS = {
@@ -25,7 +26,7 @@ _NANOSECONDS = {
 def ticks(times: NDArray[Any]) -> tuple[NDArray[np.int64], int]:
     """An array of datetime64 or timedelta64 as counts, and the nanoseconds in one count."""
     if np.isnat(times).any():
-        raise ValueError("NaT is not a time; drop or fill the missing entries")
+        raise ValueError(_MISSING)
     unit, step = np.datetime_data(times.dtype)
     if times.dtype.kind == "M" and unit in ("Y", "M", "generic"):
         days = times.astype("datetime64[D]")
@@ -55,6 +56,8 @@ def duration(span: object) -> int:
 def nanoseconds(time: object) -> int:
     """Since 1970 began in UTC."""
     if isinstance(time, datetime):
+        if time != time:  # pandas' NaT passes for a datetime
+            raise ValueError(_MISSING)
         return duration(time - (_NAIVE_EPOCH if time.utcoffset() is None else _EPOCH))
     if isinstance(time, date):
         return duration(time - _EPOCH.date())

@@ -154,8 +154,15 @@ class PhaseVectorMemory(_Writable):
         """A (key, value) pair for each copy of each fact, sorted. Keys are in canonical form."""
         return self._native.items(False)
 
+    def keys(self) -> list[Any]:
+        """Each distinct key, sorted."""
+        return self._native.items(True)
+
     def get(self, key: Any, default: Any = None) -> Any:
-        """The heaviest value of exactly this key, or `default`."""
+        """The heaviest value of exactly this key, or `default`.
+
+        Of equal weights the least value wins: bool, int, float, str, bytes, each ascending.
+        """
         value = self._native.get(key)
         return default if value is None else value
 
@@ -175,8 +182,7 @@ class PhaseVectorMemory(_Writable):
         return self._native.contains(key)
 
     def __iter__(self) -> Iterator[Any]:
-        """Each distinct key, sorted."""
-        return iter(self._native.items(True))
+        return iter(self.keys())
 
 
 class _OneField(Memory):
@@ -192,7 +198,10 @@ class _OneField(Memory):
 
     @property
     def capacity(self) -> int:
-        """The facts up to which `recall` answers at least 99% of keys, if they are unrelated."""
+        """The facts up to which `recall` answers at least 99% of keys, if they are unrelated.
+
+        Ready vectors of two levels have twice the crosstalk, so half as many of those fit.
+        """
         return self._native.capacity()
 
     def with_field(self, field: Field) -> "FrozenMemory":

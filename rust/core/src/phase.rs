@@ -260,6 +260,11 @@ pub(crate) fn on_one_axis(phases: &[u8]) -> bool {
     phases.iter().all(|phase| (phase ^ phases[0]) & 127 == 0)
 }
 
+/// Whether both of two opposite phases occur, and no other.
+pub(crate) fn is_two_level(phases: &[u8]) -> bool {
+    on_one_axis(phases) && phases.iter().any(|&phase| phase != phases[0])
+}
+
 /// The vector that binds to no effect.
 pub(crate) fn identity(dim: usize) -> &'static [u8] {
     static ZEROS: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| vec![0; MAX_DIM]);

@@ -11,7 +11,7 @@ use warm_core::phase::{Rows, check_same_dim};
 use crate::error::{Raise, wrong_type};
 use crate::field::Field;
 use crate::vector::PhaseVector;
-use crate::work;
+use crate::{scalars, work};
 
 #[derive(Clone, Copy)]
 pub enum Operand<'a> {
@@ -87,7 +87,10 @@ pub fn unbind(bound: &Bound<'_, PyAny>, key: &Bound<'_, PyAny>) -> PyResult<Py<P
 /// Move every dimension `shift` places on, round the end, as `numpy.roll` does.
 #[pyfunction]
 #[pyo3(signature = (a, shift=1))]
-pub fn permute(a: &Bound<'_, PyAny>, shift: i64) -> PyResult<Py<PyAny>> {
+pub fn permute(
+    a: &Bound<'_, PyAny>,
+    #[pyo3(from_py_with = scalars::shift)] shift: i64,
+) -> PyResult<Py<PyAny>> {
     let py = a.py();
     match Operand::of(a)? {
         Operand::Vector(vector) => {

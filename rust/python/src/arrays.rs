@@ -5,6 +5,7 @@ use numpy::{
     PyUntypedArrayMethods,
 };
 use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::pyclass::CompareOp;
 use pyo3::{intern, prelude::*};
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
@@ -27,6 +28,21 @@ pub fn to_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
 /// `object` as a plain array, if it is an array, a NumPy scalar, a pandas column or a tensor.
 pub fn if_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py>>> {
     object.hasattr(intern!(object.py(), "__array__"))?.then(|| to_array(object)).transpose()
+}
+
+/// Whether `table`, such as a DataFrame of ints and floats, may be more exact than its `array`.
+pub fn may_have_rounded_ints(table: &Bound<'_, PyAny>, array: &Array<'_>) -> PyResult<bool> {
+    if table.is_instance_of::<PyUntypedArray>()
+        || !table.hasattr("dtypes")?
+        || !table.hasattr("astype")?
+    {
+        return Ok(false);
+    }
+    if array.dtype().itemsize() < 8 {
+        return Ok(false);
+    }
+    let large = array.abs()?.rich_compare((1u64 << 53) as f64, CompareOp::Ge)?;
+    large.call_method0("any")?.is_truthy()
 }
 
 /// NumPy's letter for the kind of element. Floats wider than 64 bits, which would be rounded

@@ -3,7 +3,7 @@
 use numpy::{Element, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyFrozenSet, PyList, PySet, PyString};
+use pyo3::types::{PyByteArray, PyBytes, PyFrozenSet, PyList, PySequence, PySet, PyString};
 use smallvec::SmallVec;
 use warm_core::atom::{Atom, View};
 
@@ -25,6 +25,10 @@ pub fn convert<T>(
     let Some(array) = arrays::if_array(batch)? else { return objects(batch, name, of_object) };
     let kind = arrays::kind(&array);
     check_shape(&array, name, width)?;
+    if kind == b'f' && arrays::may_have_rounded_ints(batch, &array)? {
+        let exact = batch.call_method1("astype", ("object",))?;
+        return convert(&exact, name, width, of_numbers, of_object);
+    }
     let width = width.unwrap_or(1);
     match kind {
         b'f' => numbers(&array, name, width, View::Float, of_numbers),
@@ -74,10 +78,7 @@ pub fn objects<'py, T>(
     convert: impl Fn(&Bound<'py, PyAny>) -> PyResult<T>,
 ) -> PyResult<Vec<T>> {
     // One string would be read letter by letter, and a set in an order that changes between runs.
-    let misleading = batch.is_instance_of::<PyString>()
-        || batch.is_instance_of::<PyBytes>()
-        || batch.is_instance_of::<PyByteArray>()
-        || is_set(batch);
+    let misleading = is_string(batch) || is_set(batch);
     let Some(iterator) = batch.try_iter().ok().filter(|_| !misleading) else {
         return Err(wrong_type(&format!("{name} must be a list, an array or an iterator"), batch));
     };
@@ -91,6 +92,16 @@ pub fn objects<'py, T>(
         }
     }
     Ok(items)
+}
+
+fn is_string(object: &Bound<'_, PyAny>) -> bool {
+    object.is_instance_of::<PyString>()
+        || object.is_instance_of::<PyBytes>()
+        || object.is_instance_of::<PyByteArray>()
+}
+
+pub fn is_sequence(object: &Bound<'_, PyAny>) -> bool {
+    object.is_instance_of::<PySequence>() && !is_string(object)
 }
 
 fn is_set(batch: &Bound<'_, PyAny>) -> bool {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::PyTuple;
 use warm_core::atom::View;
 use warm_core::encode::{self, Embedder, Key, Real};
 
@@ -103,8 +103,11 @@ pub fn key(encoder: &encode::Encoder, object: &Bound<'_, PyAny>) -> PyResult<Key
         _ if width(encoder).is_none() => {
             scalar(object, "a key of this encoder is an int or a float")
         }
-        _ if object.is_instance_of::<PyTuple>() || object.is_instance_of::<PyList>() => {
-            let numbers = object.try_iter()?.map(|number| Ok(scalars::real(&number?)?.view()));
+        _ if batch::is_sequence(object) => {
+            let numbers = object
+                .try_iter()?
+                .take(encode::MAX_NDIM + 1)
+                .map(|number| Ok(scalars::real(&number?)?.view()));
             encoder.key(&numbers.collect::<PyResult<smallvec::SmallVec<[_; 3]>>>()?).raise()
         }
         _ => match arrays::if_array(object)? {

@@ -105,7 +105,11 @@ impl Field {
         let py = other.py();
         match other.cast::<PhaseVector>() {
             Ok(key) => self.bind(key),
-            Err(_) if other.hasattr("__index__")? => self.times(other.extract()?)?.into_py_any(py),
+            Err(_) if other.hasattr("__index__")? => {
+                let too_large =
+                    |_| PyOverflowError::new_err("a weight must be an int that fits 64 bits");
+                self.times(other.extract().map_err(too_large)?)?.into_py_any(py)
+            }
             Err(_) => Ok(py.NotImplemented()),
         }
     }

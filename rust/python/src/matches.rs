@@ -4,11 +4,11 @@ use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyList, PyType};
+use pyo3::types::{PyList, PySlice, PyType};
 use warm_core::evidence::{self, Ranking};
 
 use crate::error::reserve;
-use crate::vector::position;
+use crate::vector::{position, positions};
 use crate::{batch, scalars, work};
 
 /// One answer, and the evidence for it.
@@ -137,8 +137,13 @@ impl Matches {
         self.answers.len()
     }
 
-    fn __getitem__(&self, index: isize) -> PyResult<Option<Match>> {
-        Ok(self.answers[position(index, self.answers.len())?].clone())
+    fn __getitem__(&self, index: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+        let (py, len) = (index.py(), self.answers.len());
+        let Ok(slice) = index.cast::<PySlice>() else {
+            return self.answers[position(index.extract()?, len)?].clone().into_py_any(py);
+        };
+        Self::new(positions(slice, len)?.map(|at| self.answers[at].clone()).collect())
+            .into_py_any(py)
     }
 
     fn __iter__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {

@@ -73,8 +73,10 @@ pub fn to_python<'py>(py: Python<'py>, view: View<'_>) -> PyResult<Bound<'py, Py
     })
 }
 
-/// An argument that is an int from 0 to 2^64 - 1, with an error that names it.
+/// An argument that is an int of up to 64 bits, with an error that names it.
 fn whole<T: TryFrom<i128>>(name: &str, object: &Bound<'_, PyAny>) -> PyResult<T> {
+    let signed = T::try_from(-1).is_ok();
+    let limit = if signed { "must fit 64 bits" } else { "cannot be negative or over 64 bits" };
     let shown = |view: View<'_>| match view {
         View::Int(int) => Ok(Some(T::try_from(int).map_err(|_| view.to_string()))),
         View::BigInt { .. } => Ok(Some(Err(view.to_string()))),
@@ -82,9 +84,9 @@ fn whole<T: TryFrom<i128>>(name: &str, object: &Bound<'_, PyAny>) -> PyResult<T>
     };
     match with_view(object, "", shown) {
         Ok(Some(Ok(value))) => Ok(value),
-        Ok(Some(Err(value))) => Err(PyValueError::new_err(format!(
-            "{name} cannot be negative or over 64 bits, and is {value}"
-        ))),
+        Ok(Some(Err(value))) => {
+            Err(PyValueError::new_err(format!("{name} {limit}, and is {value}")))
+        }
         _ => Err(wrong_type(&format!("{name} must be an int"), object)),
     }
 }
@@ -96,7 +98,7 @@ macro_rules! whole_arguments {
         }
     )+};
 }
-whole_arguments!(count: usize, dim: usize, k: usize, levels: usize, seed: u64);
+whole_arguments!(count: usize, dim: usize, k: usize, levels: usize, seed: u64, shift: i64);
 
 pub fn to_levels(count: usize) -> PyResult<Levels> {
     Levels::new(count).raise()

@@ -191,9 +191,7 @@ impl PhaseVector {
             ));
         }
         if let Ok(slice) = index.cast::<PySlice>() {
-            let slice = slice.indices(len as isize)?;
-            let rows =
-                (0..slice.slicelength as isize).map(|i| (slice.start + i * slice.step) as usize);
+            let rows = positions(slice, len)?;
             return Ok(Self::of(self.phases.select(&rows.collect::<Vec<_>>()).raise()?, false));
         }
         // NumPy has the rules for masks and lists of indices.
@@ -300,4 +298,12 @@ pub fn position(index: isize, len: usize) -> PyResult<usize> {
     from_start
         .filter(|&at| at < len)
         .ok_or_else(|| PyIndexError::new_err(format!("index {index} is outside a batch of {len}")))
+}
+
+pub fn positions(
+    slice: &Bound<'_, PySlice>,
+    len: usize,
+) -> PyResult<impl Iterator<Item = usize> + use<>> {
+    let slice = slice.indices(len as isize)?;
+    Ok((0..slice.slicelength as isize).map(move |i| (slice.start + i * slice.step) as usize))
 }

@@ -13,7 +13,7 @@ use crate::buffer::Buffer;
 use crate::evidence::{Ask, Match, Ranking, Standard, crosstalk};
 use crate::field::Field;
 use crate::kernels::vectorised;
-use crate::phase::{Levels, Phases, Rows, check_same_dim, on_one_axis};
+use crate::phase::{Levels, Phases, Rows, check_same_dim, is_two_level};
 use crate::probe::Probe;
 use crate::{Result, parallel};
 
@@ -155,8 +155,7 @@ impl Search<'_> {
     }
 
     fn judge(&self, key: &[u8], leaders: &Leaders) -> Ranking {
-        let two_level = on_one_axis(key) && key.iter().any(|&phase| phase != key[0]);
-        let (noise, threshold) = self.bars[usize::from(two_level)];
+        let (noise, threshold) = self.bars[usize::from(is_two_level(key))];
         let mut ranking = Ranking::new();
         for (rank, &(Reverse(product), index)) in leaders.iter().enumerate().take(self.ask.limit) {
             let product = i64::from(product);

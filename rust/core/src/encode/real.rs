@@ -24,7 +24,7 @@ impl Real {
                 Ok(Self::from_finite(float))
             }
             View::BigInt { .. } => {
-                Err(Error::Invalid(format!("{view} is out of range; ints may have 128 bits")))
+                Err(Error::Invalid(format!("{view} is out of range; ints lie within 2^127 of 0")))
             }
             _ => Err(Error::WrongKind(format!("expected an int or a float, not {view}"))),
         }

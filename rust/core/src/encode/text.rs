@@ -1,9 +1,9 @@
 //! Text as a bag of short runs of letters. Vectors agree in the share of runs that texts share.
 
-use std::cmp::Ordering;
 use std::iter::zip;
 
 use caseless::Caseless;
+use foldhash::HashMap;
 use smallvec::SmallVec;
 use unicode_normalization::UnicodeNormalization;
 
@@ -49,8 +49,15 @@ fn mix(hash: u64, letter: u32) -> u64 {
 }
 
 pub fn features(text: &str) -> Features {
-    const EDGE: u32 = 0x11_0000;
     let mut features = Features::new();
+    each_feature(text, |feature| features.push(feature));
+    features.sort_unstable();
+    features
+}
+
+#[inline(always)]
+fn each_feature(text: &str, mut visit: impl FnMut(u64)) {
+    const EDGE: u32 = 0x11_0000;
     let mut letters = SmallVec::<[u32; 64]>::from_slice(&[EDGE]);
     if text.is_ascii() {
         letters.extend(text.bytes().map(u32::from));
@@ -58,7 +65,12 @@ pub fn features(text: &str) -> Features {
         for letter in text.nfd().map(u32::from) {
             match letter {
                 // An accent is one feature of its own, so leaving it off costs less than a typo.
-                0x300..=0x36F => features.push(mix(mix(1, letters[letters.len() - 1]), letter)),
+                0x300..=0x36F => visit(mix(mix(1, letters[letters.len() - 1]), letter)),
+                // An ideograph says as much as a run of letters, so it is also a feature alone.
+                0x3400..=0x9FFF | 0x2_0000..=0x3_FFFF => {
+                    visit(mix(0, letter));
+                    letters.push(letter);
+                }
                 _ => letters.push(letter),
             }
         }
@@ -72,24 +84,48 @@ pub fn features(text: &str) -> Features {
         for (&letter, len) in zip(&letters[start..], 1..=shorter + 1) {
             hash = mix(hash, letter);
             if len >= shorter {
-                features.push(hash);
+                visit(hash);
             }
         }
     }
-    features.sort_unstable();
-    features
 }
 
-/// The features that two texts share, and the features that either has, counting repeats.
-pub fn overlap(a: &[u64], b: &[u64]) -> (u64, u64) {
-    let (mut i, mut j, mut shared) = (0, 0, 0);
-    while i < a.len() && j < b.len() {
-        let order = a[i].cmp(&b[j]);
-        shared += u64::from(order == Ordering::Equal);
-        i += usize::from(order != Ordering::Greater);
-        j += usize::from(order != Ordering::Less);
+/// Compares one text with many.
+pub struct Overlap {
+    /// Each feature's repeats, the last comparison that met it, and the repeats that it left.
+    features: HashMap<u64, (u32, u64, u32)>,
+    len: u64,
+    comparisons: u64,
+}
+
+impl Overlap {
+    pub fn new(text: &str) -> Self {
+        // Spare room makes most misses end at the first probe.
+        let features = HashMap::with_capacity_and_hasher(8 * text.len(), Default::default());
+        let mut overlap = Self { features, len: 0, comparisons: 0 };
+        each_feature(text, |feature| {
+            overlap.features.entry(feature).or_default().0 += 1;
+            overlap.len += 1;
+        });
+        overlap
     }
-    (shared, (a.len() + b.len()) as u64 - shared)
+
+    /// The features that the two texts share, and those that either has, counting repeats.
+    pub fn with(&mut self, other: &str) -> (u64, u64) {
+        self.comparisons += 1;
+        let (mut shared, mut len) = (0, 0);
+        each_feature(other, |feature| {
+            len += 1;
+            if let Some((repeats, met, left)) = self.features.get_mut(&feature) {
+                if *met != self.comparisons {
+                    (*met, *left) = (self.comparisons, *repeats);
+                }
+                shared += u64::from(*left > 0);
+                *left = left.saturating_sub(1);
+            }
+        });
+        (shared, self.len + len - shared)
+    }
 }
 
 /// Each dimension ranks features by a hash of its own, and takes its phase from the lowest.

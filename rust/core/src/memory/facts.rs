@@ -1,12 +1,17 @@
 //! The exact table of a growing memory: a multiset of (key, value) facts.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use crate::atom::Atom;
 use crate::encode::Key;
 use crate::tally::Tally;
+
+/// A key with more values than this keeps them ranked, so that no recall reads them all.
+const FEW_VALUES: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fact {
@@ -18,6 +23,7 @@ pub struct Fact {
 #[derive(Clone, Debug, Default)]
 pub struct FactTable {
     values: HashMap<Key, Tally<Atom>>,
+    ranked: HashMap<Key, BTreeSet<(Reverse<u64>, Atom)>>,
     len: u64,
 }
 
@@ -40,7 +46,10 @@ impl FactTable {
             self.len += count;
             let values = self.values.entry(key.clone());
             let values = values.and_modify(|values| values.add(value.clone(), *count));
-            values.or_insert_with(|| Tally::One(value.clone(), *count));
+            let values = values.or_insert_with(|| Tally::One(value.clone(), *count));
+            if values.distinct() > FEW_VALUES {
+                self.rerank(key, value, *count as i64);
+            }
         }
         if outgrown {
             // The batch may have repeated a few keys many times.
@@ -49,12 +58,44 @@ impl FactTable {
     }
 
     /// Takes away copies that are there.
-    pub fn subtract(&mut self, fact: &Fact) {
-        self.len -= fact.count;
-        let values = self.values.get_mut(&fact.key).expect("callers check the count first");
-        if values.subtract(&fact.value, fact.count) {
-            self.values.remove(&fact.key);
+    pub fn subtract(&mut self, Fact { key, value, count }: &Fact) {
+        self.len -= count;
+        let values = self.values.get_mut(key).expect("callers check the count first");
+        if values.subtract(value, *count) {
+            self.values.remove(key);
+        } else if values.distinct() > FEW_VALUES {
+            self.rerank(key, value, -(*count as i64));
+        } else {
+            self.ranked.remove(key);
         }
+    }
+
+    /// Follows a `change` in the count of a value.
+    fn rerank(&mut self, key: &Key, value: &Atom, change: i64) {
+        let values = &self.values[key];
+        let Some(ranked) = self.ranked.get_mut(key) else {
+            let all = values.iter().map(|(value, count)| (Reverse(count), value.clone()));
+            self.ranked.insert(key.clone(), all.collect());
+            return;
+        };
+        let count = values.count(value);
+        ranked.remove(&(Reverse(count.wrapping_add_signed(-change)), value.clone()));
+        if count > 0 {
+            ranked.insert((Reverse(count), value.clone()));
+        }
+    }
+
+    /// A key's `depth` heaviest values and their counts. Equal counts go by the order of values.
+    pub fn heaviest(&self, key: &Key, depth: usize) -> Option<SmallVec<[(&Atom, u64); 2]>> {
+        let values = self.values.get(key)?;
+        if values.distinct() > FEW_VALUES {
+            let ranked = self.ranked[key].iter().take(depth);
+            return Some(ranked.map(|(count, value)| (value, count.0)).collect());
+        }
+        let mut all: SmallVec<_> = values.iter().collect();
+        all.sort_by_key(|&(_, count)| Reverse(count));
+        all.truncate(depth);
+        Some(all)
     }
 
     /// Each key with its values, in the order of the keys' bytes.
@@ -74,17 +115,8 @@ impl FactTable {
         let slots = self.values.capacity() * 8 / 7 * (size_of::<(Key, Tally<Atom>)>() + 1);
         let spilled =
             self.values.iter().map(|(k, v)| k.heap_bytes() + v.heap_bytes(Atom::heap_bytes));
-        slots + spilled.sum::<usize>()
+        // A key's ranking is about as large as its values.
+        let ranked = self.ranked.keys().map(|key| self.values[key].heap_bytes(Atom::heap_bytes));
+        slots + spilled.chain(ranked).sum::<usize>()
     }
-}
-
-/// The `depth` heaviest values and their counts. Equal counts go by the order of values.
-pub fn heaviest(values: &Tally<Atom>, depth: usize) -> Vec<(&Atom, u64)> {
-    let mut all: Vec<_> = values.iter().collect();
-    if depth < all.len() {
-        all.select_nth_unstable_by_key(depth, |&(value, count)| (Reverse(count), value));
-        all.truncate(depth);
-    }
-    all.sort_unstable_by_key(|&(value, count)| (Reverse(count), value));
-    all
 }

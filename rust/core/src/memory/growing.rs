@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::address::Address;
-use super::facts::{Fact, FactTable, heaviest};
+use super::facts::{Fact, FactTable};
 use super::fetching::{Need, Source};
 use super::layout::Layout;
 use super::row::Row;
@@ -148,7 +148,7 @@ impl Growing {
 
     /// The heaviest value of a stored key.
     pub fn get(&self, key: &Key) -> Option<&Atom> {
-        self.facts.get(key).map(|values| heaviest(values, 1)[0].0)
+        self.facts.heaviest(key, 1).map(|values| values[0].0)
     }
 
     pub fn contains(&self, key: &Key) -> bool {
@@ -209,7 +209,7 @@ impl Growing {
     }
 
     fn exact(&self, key: &Key, ask: Ask) -> Option<Ranking> {
-        let values = heaviest(self.facts.get(key)?, ask.depth());
+        let values = self.facts.heaviest(key, ask.depth())?;
         let matches = values.iter().enumerate().take(ask.limit).map(|(rank, &(value, count))| {
             let margin = (count - values.get(rank + 1).map_or(0, |&(_, next)| next)) as f64;
             Match { value: value.clone(), score: count as f64, margin, noise: 0.0, exact: true }

@@ -9,12 +9,12 @@ use super::snapshot::snapshot;
 use super::{Keys, Settings, ShardLoad, check_room};
 use crate::atom::Atom;
 use crate::codebook::Codebook;
-use crate::encode::Embedder;
+use crate::encode::{Embedder, Encoder};
 use crate::error::ensure;
-use crate::evidence::{Ask, Ranking, crosstalk};
+use crate::evidence::{Ask, Match, Ranking, crosstalk};
 use crate::field::{Bundle, Field};
 use crate::journal::{Log, Record};
-use crate::phase::{Levels, MAX_DIM, Rows, check_same_dim, write_symbol};
+use crate::phase::{Levels, Rows, check_same_dim, write_symbol};
 use crate::probe::Probe;
 use crate::{Error, Result};
 
@@ -24,7 +24,6 @@ pub struct Holographic {
     /// With no declared vocabulary, any value may be stored, under its symbol.
     declared: Option<Arc<Codebook>>,
     pub(super) frozen: bool,
-    capacity: u64,
     field: Field,
     pub(super) counts: HashMap<Atom, u64>,
     total: u64,
@@ -92,25 +91,17 @@ impl Holographic {
             check_same_dim(dim, book.dim())?;
             ensure!(book.count() > 0, Invalid, "values is empty; leave it out to allow any value");
         }
-        let mut memory = Self {
+        Ok(Self {
             settings: Arc::new(settings),
             declared,
             frozen: false,
-            capacity: 0,
             field: Field::zeros(dim),
             counts: HashMap::default(),
             total: 0,
             present: OnceLock::new(),
             probe: OnceLock::new(),
             log: None,
-        };
-        let span = memory.declared.as_ref().map_or(dim, |book| book.span()) as u128;
-        for bit in (0..=dim.ilog2()).rev() {
-            if memory.dims_needed(memory.capacity | 1 << bit) <= span {
-                memory.capacity |= 1 << bit;
-            }
-        }
-        Ok(memory)
+        })
     }
 
     pub(super) fn clear(&mut self) {
@@ -133,43 +124,6 @@ impl Holographic {
     /// The facts held, counting copies.
     pub fn total(&self) -> u64 {
         self.total
-    }
-
-    /// The facts, with unrelated keys, up to which recall answers at least 99% of them.
-    pub fn capacity(&self) -> u64 {
-        self.capacity
-    }
-
-    /// The dimensions that give `facts` facts that much room.
-    ///
-    /// Crosstalk is `sqrt(facts / 2 dim)`. A fact scores 1, and must stay 2.5 deviations (99.4%)
-    /// above both the threshold and `min_score`.
-    fn dims_needed(&self, facts: u64) -> u128 {
-        const SPARE: u128 = 5 << 15;
-        let (values, two_level) = match &self.declared {
-            Some(book) => (book.count(), book.two_level()),
-            None => (facts.min(u32::MAX.into()) as usize, false),
-        };
-        let standard = &self.settings.standard;
-        let headroom = ((1.0 - standard.min_score()) * 65536.0).max(1.0) as u128;
-        let over_noise = u128::from(standard.deviations(values)) + SPARE;
-        let deviations = over_noise.max((SPARE << 16) / headroom);
-        (u128::from(facts) * deviations.pow(2)).div_ceil(if two_level { 1 << 32 } else { 2 << 32 })
-    }
-
-    /// What to tell the user if `more` facts would take the memory past its capacity.
-    pub fn overload(&self, more: u64) -> Option<String> {
-        let (facts, capacity, dim) = (self.total + more, self.capacity, self.field.dim());
-        (facts > capacity).then(|| {
-            let remedy = match self.dims_needed(facts).next_power_of_two() {
-                enough if enough > MAX_DIM as u128 => "No dim is enough; use".into(),
-                enough => format!("For this many use dim={enough}, or"),
-            };
-            format!(
-                "{facts} facts are past this memory's capacity of {capacity} in {dim} dimensions, \
-                 so recall will answer None more often. {remedy} a PhaseVectorMemory, which grows."
-            )
-        })
     }
 
     /// About how many dimensions one recall touches.
@@ -289,7 +243,7 @@ impl Holographic {
     }
 
     fn stored_value(&self, key: &Keys) -> Result<Atom> {
-        let (total, capacity) = (self.total, self.capacity);
+        let (total, capacity) = (self.total, self.capacity(key.two_level()));
         ensure!(
             total <= capacity,
             Invalid,
@@ -324,7 +278,34 @@ impl Holographic {
     /// The answers to each of `cues[range]`.
     pub fn rank(&self, cues: &Keys, range: Range<usize>, ask: Ask) -> Result<Vec<Ranking>> {
         let (book, Settings { embedder, standard }) = (self.book()?, &*self.settings);
-        cues.with_rows(embedder, |cues| book.read(self.probe(book), cues, range, *standard, ask))
+        let probe = self.probe(book);
+        let mut rankings =
+            cues.with_rows(embedder, |cues| book.read(probe, cues, range, *standard, ask))?;
+        if embedder.encoder == Encoder::Text && !ask.force {
+            let (chance, deviations) =
+                (self.chance_overlap(probe), standard.deviations(book.count()));
+            let stands_out = |found: &Match| {
+                let others = self.counts.get(&found.value).map_or(0, |count| count - 1);
+                let bar = standard.min_score().max(found.noise * (deviations as f64 / 65536.0));
+                found.score - others as f64 * chance >= bar
+            };
+            for ranking in &mut rankings {
+                ranking.truncate(ranking.iter().take_while(|found| stands_out(found)).count());
+            }
+        }
+        Ok(rankings)
+    }
+
+    /// What to allow for a cue's likeness to each text that it is not meant for.
+    ///
+    /// Any two texts share a few runs of letters, and over the keys of one value those add up to
+    /// a false match. They also add energy to the field, which measures them. This is twice that.
+    fn chance_overlap(&self, probe: &Probe) -> f64 {
+        let pairs: u128 = self.counts.values().map(|&n| u128::from(n) * u128::from(n - 1)).sum();
+        let energy = probe.score(probe.energy as i64) * (1u64 << probe.shift) as f64;
+        // With few pairs the excess is mostly noise, and must not be pinned on them.
+        let pairs = pairs.max(2 * u128::from(self.total)).max(1);
+        (2.0 * (energy - self.total as f64) / pairs as f64).clamp(0.0, 0.25)
     }
 
     fn probe(&self, book: &Codebook) -> &Probe {

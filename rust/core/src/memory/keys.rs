@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::encode::{Embedder, Encoded, Key};
 use crate::journal::Action;
-use crate::phase::{Phases, Rows};
+use crate::phase::{Phases, Rows, is_two_level};
 
 /// Only a holographic memory takes ready vectors.
 pub enum Keys {
@@ -18,6 +18,11 @@ impl Keys {
             Self::Plain(keys) => keys.len(),
             Self::Vectors(vectors) => vectors.count(),
         }
+    }
+
+    /// Whether the keys, going by the first, have the doubled crosstalk of two levels.
+    pub fn two_level(&self) -> bool {
+        matches!(self, Self::Vectors(keys) if keys.count() > 0 && is_two_level(keys.get(0)))
     }
 
     pub(super) fn with_rows<T>(&self, embedder: &Embedder, job: impl FnOnce(&dyn Rows) -> T) -> T {

@@ -2,6 +2,7 @@
 
 mod address;
 mod alike;
+mod capacity;
 mod either;
 mod facts;
 mod fetching;

@@ -156,6 +156,12 @@ impl Shard {
         i128::from(product * self.unit) * i128::from(self.weights[row])
     }
 
+    /// An inner product with a row of one fact as a similarity, with so many fractional bits.
+    #[inline(always)]
+    pub fn similarity(&self, product: i32, bits: u32) -> i32 {
+        ((i64::from(product) * self.unit) >> (VOTE_BITS - WEIGHT_BITS - bits)) as i32
+    }
+
     pub fn prefetch(&self) {
         kernels::prefetch(&*self.planes);
     }

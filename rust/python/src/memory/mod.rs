@@ -10,7 +10,7 @@ use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyIterator, PyList, PyTuple};
 pub use storage::{Storage, blake3};
 use warm_core::evidence::{Ask, Ranking};
 use warm_core::hash::hex;
@@ -212,7 +212,7 @@ impl Memory {
     }
 
     fn capacity(&self, py: Python<'_>) -> PyResult<u64> {
-        self.core.read(py, 0, |core| core.holographic().map(Holographic::capacity)).raise()
+        self.core.read(py, 0, |core| Ok(core.holographic()?.capacity(false))).raise()
     }
 
     fn field(&self, py: Python<'_>) -> PyResult<Field> {
@@ -248,6 +248,10 @@ impl Memory {
                 return Err(PyValueError::new_err(
                     "expected a batch; for one vector use insert or recall",
                 ));
+            }
+            // Only its first item tells whether an iterator gives vectors.
+            if keys.is_instance_of::<PyIterator>() {
+                return self.many_keys(&keys.py().get_type::<PyList>().call1((keys,))?, name);
             }
             let is_list = keys.is_instance_of::<PyList>() || keys.is_instance_of::<PyTuple>();
             let first = if is_list { keys.get_item(0).ok() } else { None };

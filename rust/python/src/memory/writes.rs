@@ -23,7 +23,9 @@ impl Memory {
             }
             keys => {
                 let change = self.prepare(py, &keys, &values)?;
-                self.add_change(py, &change, |memory| memory.insert(&keys, &change))
+                self.add_change(py, &change, keys.two_level(), |memory| {
+                    memory.insert(&keys, &change)
+                })
             }
         }
     }
@@ -63,7 +65,7 @@ impl Memory {
             .core
             .read(py, 0, |core| core.holographic()?.change_for(&self.settings, book.as_deref()));
         let change = change.raise()?;
-        self.add_change(py, &change, |memory| memory.merge(&change))
+        self.add_change(py, &change, false, |memory| memory.merge(&change))
     }
 
     fn add_facts(&self, py: Python<'_>, facts: &[Fact]) -> PyResult<()> {
@@ -101,12 +103,14 @@ impl Memory {
         &self,
         py: Python<'_>,
         change: &Change,
+        two_level_keys: bool,
         add: impl FnOnce(&mut Holographic) -> warm_core::Result<()> + Send,
     ) -> PyResult<()> {
         // The warning comes first: where warnings are errors, the call then changes nothing.
         if !self.warned.load(Relaxed)
-            && let Some(message) =
-                self.core.read(py, 0, |core| core.holographic().ok()?.overload(change.total()))
+            && let Some(message) = self.core.read(py, 0, |core| {
+                core.holographic().ok()?.overload(change.total(), two_level_keys)
+            })
         {
             py.import("warm._warnings")?.call_method1("over_capacity", (message,))?;
             self.mute();
