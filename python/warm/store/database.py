@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from warm._core import StoreError, VerificationError, blake3
-from warm.memory import Path
-from warm.store.connection import DEFAULT_TIMEOUT, Connection
+from warm.store.connection import Connection
 from warm.store.errors import SQLITE_ERRORS, is_damage
 
 FORMAT_VERSION = 1
@@ -24,8 +23,8 @@ _PART_BYTES = 1 << 24
 _SEAL = struct.Struct("<Q32sQ32s")
 
 READING = ("query_only = ON",)
-# A write-ahead log would need a writable folder even to read.
-WRITING = ("journal_mode = DELETE", "synchronous = EXTRA")
+# The journal mode is SQLite's default. Asking for it would change a file that is not a store.
+WRITING = ("synchronous = EXTRA",)
 
 
 class Seal(NamedTuple):
@@ -52,40 +51,24 @@ class Database(Connection):
     settings = b""
     settings_hash = b""
 
-    def __init__(self, path: Path, *pragmas: str, timeout: float = DEFAULT_TIMEOUT) -> None:
-        super().__init__(path, *pragmas, timeout=timeout)
-        self._is_checked = False
-
-    def begin(self, *, write: bool) -> bool:
-        was_checked, self._is_checked = self._is_checked, False
-        is_new = super().begin(write=write)
-        if is_new or not was_checked:
-            self._check_layout()
-            self._read_settings()
-        self._is_checked = True
-        return is_new
-
-    def create(self, settings: bytes) -> None:
-        """Start the transaction that fills an empty file."""
-        super().begin(write=True)
-        self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        self.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        for statement in _SCHEMA:
-            self.execute(statement)
-        self.settings, self.settings_hash = settings, blake3("settings", settings)
-        self._put_parts("settings", self.settings_hash, settings)
+    def _check_file(self) -> None:
+        self._check_layout()
+        self._read_settings()
 
     def _check_layout(self) -> None:
-        if self.execute("PRAGMA application_id").fetchall() != [(APPLICATION_ID,)]:
+        if self.execute("PRAGMA application_id") != [(APPLICATION_ID,)]:
             raise VerificationError("it is not a WARM file")
-        check_version(*self.execute("PRAGMA user_version").fetchall()[0])
+        check_version(*self.execute("PRAGMA user_version")[0])
         # A view or a trigger would run a stranger's SQL.
-        found = self.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
+        found = self.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL")
         if found != [(statement.encode(),) for statement in _SCHEMA]:
             raise VerificationError("its tables are not those of a WARM file")
+        # A write-ahead log needs a writable folder even to read, and has other locks.
+        if self.execute("PRAGMA journal_mode") == [(b"wal",)]:
+            raise StoreError("it was switched to WAL; run `PRAGMA journal_mode = DELETE` on it")
 
     def _read_settings(self) -> None:
-        names = self.execute("SELECT hash FROM settings LIMIT 1").fetchall()
+        names = self.execute("SELECT hash FROM settings LIMIT 1")
         settings = self._parts("settings", *names[0]) if names else None
         if settings is None or (name := blake3("settings", settings)) != names[0][0]:
             raise VerificationError("the settings do not match their hash")
@@ -100,7 +83,7 @@ class Database(Connection):
 
     def unchecked_seal(self) -> tuple[Seal, bool]:
         """The seal as it is stored, and whether it has its hash."""
-        match self.execute("SELECT hash, body FROM seal LIMIT 2").fetchall():
+        match self.execute("SELECT hash, body FROM seal LIMIT 2"):
             case [(name, bytes(body))] if len(body) == _SEAL.size:
                 seal = Seal(*_SEAL.unpack(body))
                 is_possible = seal.paged <= seal.entries < 1 << 62
@@ -116,11 +99,11 @@ class Database(Connection):
     def put_seal(self, seal: Seal) -> None:
         body = _SEAL.pack(*seal)
         row = blake3("seal", self.settings_hash, body), body
-        self.execute("REPLACE INTO seal (rowid, hash, body) VALUES (1, ?, ?)", row)
+        self.execute("UPDATE seal SET hash = ?, body = ?", row)
 
     def link(self, number: int) -> Seal:
         """The chain as the file says that it stands after so many entries."""
-        found = self.execute("SELECT hash FROM journal WHERE number = ?", (number,)).fetchall()
+        found = self.execute("SELECT hash FROM journal WHERE number = ?", (number,))
         return Seal(number, found[0][0]) if found and type(found[0][0]) is bytes else self.origin
 
     def entries(self, start: Seal, end: Seal | None) -> Iterator[tuple[Seal, bytes]]:
@@ -135,11 +118,9 @@ class Database(Connection):
             raise VerificationError("the journal does not end where the seal says")
 
     def _entry(self, before: Seal) -> tuple[Seal, bytes] | None:
-        # One query an entry leaves no cursor open, which would keep the file locked.
         number = before.entries + 1
         try:
-            row = self.execute("SELECT hash, body FROM journal WHERE number = ?", (number,))
-            match row.fetchall():
+            match self.execute("SELECT hash, body FROM journal WHERE number = ?", (number,)):
                 case []:
                     return None
                 case [(name, bytes(body))] if (link := before.after(body)).head == name:
@@ -183,7 +164,7 @@ class Database(Connection):
         query, pieces = f"SELECT body FROM {table} WHERE hash = ? AND part = ?", list[bytes]()
         try:
             while True:
-                match self.execute(query, (name, len(pieces))).fetchall():
+                match self.execute(query, (name, len(pieces))):
                     case [(bytes(piece),)] if len(piece) < _PART_BYTES:
                         return b"".join([*pieces, piece])
                     # Rows of a damaged file can share their bytes, and so outgrow the file.
@@ -196,10 +177,28 @@ class Database(Connection):
                 raise
             return None
 
-    def check_structure(self, pages: int) -> None:
+    def check_structure(self, entries: int, pages: int) -> None:
         """Check SQLite's own bookkeeping, and that the file holds no more than it should."""
-        (verdict,), *_ = self.execute("PRAGMA quick_check(1)").fetchall()
+        (verdict,), *_ = self.execute("PRAGMA quick_check(1)")
         if verdict != b"ok":
             raise VerificationError(f"SQLite finds it damaged: {verdict.decode(errors='replace')}")
-        if self.execute("SELECT count(*) FROM pages WHERE part = 0").fetchall() != [(pages,)]:
+        if self.execute("SELECT count(*) FROM pages WHERE part = 0") != [(pages,)]:
             raise VerificationError("it has pages that the journal does not give")
+        if self.execute("SELECT count(*) FROM journal") != [(entries,)]:
+            raise VerificationError("it has journal entries outside the chain")
+
+
+class NewDatabase(Database):
+    def create(self, settings: bytes) -> None:
+        """Start the transaction that fills an empty file."""
+        self.begin(write=True)
+        self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        self.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        for statement in _SCHEMA:
+            self.execute(statement)
+        self.execute("INSERT INTO seal VALUES (x'', x'')")
+        self.settings, self.settings_hash = settings, blake3("settings", settings)
+        self._put_parts("settings", self.settings_hash, settings)
+
+    def _check_file(self) -> None:
+        """It has nothing to check yet."""

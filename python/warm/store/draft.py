@@ -4,13 +4,14 @@ import errno
 import os
 import pathlib
 import stat
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Generator
+from contextlib import suppress
 
 from warm._core import StoreError, blake3
 from warm.memory import Path
+from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.connection import Connection
-from warm.store.database import Database
+from warm.store.database import Database, NewDatabase
 from warm.store.errors import SQLITE_ERRORS, is_damage
 
 
@@ -32,20 +33,22 @@ class Draft:
         return blake3("digest", self.db.settings_hash, self.seal.root).hex()
 
 
-@contextmanager
-def drafting(path: Path, settings: bytes, *, overwrite: bool) -> Iterator[Draft]:
+@sure_contextmanager
+def drafting(path: Path, settings: bytes, *, overwrite: bool) -> Generator[Draft, None, None]:
     # A draft that fails is thrown away, so it needs no rollback journal.
     pragmas = "journal_mode = OFF", "synchronous = FULL"
-    with _replacing(path, overwrite) as file, closing(Database(file, *pragmas)) as db:
-        db.create(settings)
-        draft = Draft(db)
-        yield draft
-        db.put_seal(draft.seal._replace(paged=draft.seal.entries))
-        db.execute_patiently("COMMIT")
+    with _replacing(path, overwrite) as file:
+        db = NewDatabase(file, *pragmas)
+        with finishing(db.close):
+            db.create(settings)
+            draft = Draft(db)
+            yield draft
+            db.put_seal(draft.seal._replace(paged=draft.seal.entries))
+            db.execute_patiently("COMMIT")
 
 
-@contextmanager
-def _replacing(path: Path, overwrite: bool) -> Iterator[pathlib.Path]:
+@sure_contextmanager
+def _replacing(path: Path, overwrite: bool) -> Generator[pathlib.Path, None, None]:
     """Give an empty file beside `path`, and put it in place if the block succeeds."""
     target = pathlib.Path(os.path.realpath(os.fsdecode(path)))  # a link keeps pointing at it
     old = None
@@ -56,28 +59,23 @@ def _replacing(path: Path, overwrite: bool) -> Iterator[pathlib.Path]:
     if old and not (stat.S_ISREG(old.st_mode) and os.access(target, os.W_OK)):
         raise StoreError("it is not a regular file that may be written")
     file = target.with_name(f".warm-{os.urandom(8).hex()}.tmp")
-    try:
+    with finishing(lambda: file.unlink(missing_ok=True)):
         # A private file's new contents are never readable by others, even as a draft.
         file.touch(0o600 if old else 0o666, exist_ok=False)
         yield file
         if old:
             _inherit_access(file, old)
-        if not overwrite:
-            target.touch(exist_ok=False)  # claims the name, or fails if another has meanwhile
-        with _without_writers(target):
-            # SQLite would undo a crashed write of the old file in the new one, and so ruin it.
-            with suppress(OSError):
-                os.unlink(f"{target}-journal")
-            file.replace(target)
-    finally:
-        file.unlink(missing_ok=True)
+        if overwrite:
+            _replace(file, target)
+        else:
+            _claim(file, target)
     _sync_folder(target.parent)
 
 
-@contextmanager
-def _without_writers(target: pathlib.Path) -> Iterator[None]:
+def _replace(file: pathlib.Path, target: pathlib.Path) -> None:
     """Wait for a store's writers, so that none commits to a file that has just lost its name."""
-    with closing(Connection(target)) as old:
+    old = Connection(target)
+    with finishing(old.close):
         try:
             if target.exists() and target.stat().st_size:
                 old.begin(write=True)
@@ -86,7 +84,28 @@ def _without_writers(target: pathlib.Path) -> Iterator[None]:
                 raise
         if os.name == "nt":
             old.close()  # Windows refuses to replace a file that is open, ours or a writer's
-        yield
+        _remove_logs(target)
+        file.replace(target)
+
+
+def _claim(file: pathlib.Path, target: pathlib.Path) -> None:
+    """Give the file a name that is free, or fail if another has taken it meanwhile."""
+    if not target.exists():
+        _remove_logs(target)
+    try:
+        os.link(file, target)
+    except OSError:
+        # Without hard links it takes two steps, and a crash between them leaves an empty file.
+        target.touch(exist_ok=False)
+        file.replace(target)
+
+
+def _remove_logs(target: pathlib.Path) -> None:
+    """SQLite would apply what an older file's crash left to the new file, and so ruin it."""
+    for log in (f"{target}-journal", f"{target}-wal"):
+        if os.path.lexists(log):
+            os.unlink(log)
+            _sync_folder(target.parent)
 
 
 def _sync_folder(folder: pathlib.Path) -> None:

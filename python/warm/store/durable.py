@@ -1,7 +1,7 @@
 """`warm.open`: memories whose every write is in the file before it returns."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Sized
 from contextlib import AbstractContextManager
 from typing import Any, Literal, NamedTuple, NoReturn, Self, cast
 
@@ -9,7 +9,7 @@ from warm import _core
 from warm._core import StoreError
 from warm.memory import FrozenMemory, HolographicMemory, Memory, Path, PhaseVectorMemory
 from warm.store.connection import DEFAULT_TIMEOUT
-from warm.store.session import Session
+from warm.store.handle import Handle
 
 _WRITES = frozenset({"correct", "delete", "insert", "insert_many", "merge", "remove", "set"})
 
@@ -25,77 +25,82 @@ class Event(NamedTuple):
 
 
 class _Routed:
-    """Stands in for the native memory, and makes each of its calls through the session."""
+    """Stands in for the native memory, and makes each of its calls through the handle."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._native = session, session.mirror.storage.memory
+    def __init__(self, handle: Handle) -> None:
+        self._handle, self._native = handle, handle.mirror.storage.memory
         self.kind, self.settings = self._native.kind, self._native.settings
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         method = getattr(self._native, name)
 
         def routed(*arguments: Any) -> Any:
-            # A generator may be slow or may read this store, so it runs before the lock is taken.
             if name.endswith("_many"):
-                arguments = tuple(list(a) if isinstance(a, Iterator) else a for a in arguments)
-            return self._session.call(lambda: method(*arguments), write=name in _WRITES)
+                arguments = tuple(map(_gathered, arguments))
+            return self._handle.call(lambda: method(*arguments), write=name in _WRITES)
 
         return routed
+
+
+def _gathered(items: Any) -> Any:
+    """What is lazy may be slow or may read this store, so it runs before the lock is taken."""
+    is_lazy = isinstance(items, Memory) or not isinstance(items, Sized)
+    return list(items) if is_lazy and isinstance(items, Iterable) else items
 
 
 class Store(Memory):
     """What `warm.open` adds to a memory. Threads and processes may share the file."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._native = cast(_core.Memory, _Routed(session))
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+        self._native = cast(_core.Memory, _Routed(handle))
 
     def transaction(self) -> AbstractContextManager[None]:
         """Make the writes in a `with` block durable together at its end, or on an exception none.
 
         Other writers wait, and other processes read the store as it was. Transactions nest.
         """
-        return self._session.transaction()
+        return self._handle.transaction()
 
     def history(self, key: Any) -> list[Event]:
         """Each change to exactly this key, oldest first. It reads the whole journal."""
-        mirror = self._session.mirror
-        found = self._session.call(lambda: mirror.storage.history(key, mirror.journal()))
+        mirror = self._handle.mirror
+        found = self._handle.call(lambda: mirror.storage.history(key, mirror.journal()))
         return [Event(at, "add" if adds else "remove", value, n) for at, adds, value, n in found]
 
     def head(self) -> str:
         """A hash, in hex, of the settings and the whole journal."""
-        return self._session.call(self._session.mirror.tip).head.hex()
+        return self._handle.call(self._handle.mirror.tip).head.hex()
 
     @property
     def entries(self) -> int:
         """The length of the journal."""
-        return self._session.call(self._session.mirror.tip).entries
+        return self._handle.call(self._handle.mirror.tip).entries
 
     def compact(self) -> None:
         """Rewrite the journal as the present contents, and erase what was removed from the file.
 
         The digest stays, the history goes, and so the head changes.
         """
-        self._session.compact()
+        self._handle.compact()
 
     def close(self) -> None:
         """Let go of the file. Every write is already durable."""
-        self._session.close()
+        self._handle.close()
 
     def save(self, path: Path, *, overwrite: bool = True) -> None:
         """Write the present contents to another file. The store's own file already has them."""
         if not (overwrite and os.path.exists(path) and self._is_at(path)):
             super().save(path, overwrite=overwrite)
-        elif self._session.call(lambda: self._session.depth):
-            raise StoreError(f"cannot save {self._session.path!r} inside its own transaction")
+        elif self._handle.call(lambda: self._handle.in_transaction):
+            raise StoreError(f"cannot save {self._handle.path!r} inside its own transaction")
 
     def _is_at(self, path: Path) -> bool:
-        own = self._session.mirror.db.path
+        own = self._handle.mirror.db.path
         return own.exists() and own.samefile(path)
 
     def _whole(self) -> _core.Memory:
-        return self._session.call(self._session.mirror.storage.snapshot)
+        return self._handle.call(self._handle.mirror.storage.snapshot)
 
     def __enter__(self) -> Self:
         return self
@@ -104,8 +109,8 @@ class Store(Memory):
         self.close()
 
     def __repr__(self) -> str:
-        state = "closed " if self._session.closed else ""
-        return f"<{state}{type(self).__name__} at {self._session.path!r}>"
+        state = "closed " if self._handle.closed else ""
+        return f"<{state}{type(self).__name__} at {self._handle.path!r}>"
 
     def __reduce__(self) -> NoReturn:
         # A worker that wrote to a copy would believe its writes to be durable.
@@ -139,5 +144,5 @@ def open(path: Path, *, readonly: bool = False, timeout: float = DEFAULT_TIMEOUT
     """
     if not timeout >= 0:
         raise ValueError(f"timeout must be at least 0 seconds, not {timeout}")
-    session = Session(path, readonly=readonly, timeout=timeout)
-    return _KINDS[session.mirror.storage.memory.kind](session)
+    handle = Handle(path, readonly=readonly, timeout=timeout)
+    return _KINDS[handle.mirror.storage.memory.kind](handle)

@@ -47,6 +47,9 @@ def _explain(error: Exception) -> tuple[type[StoreError], object]:
         return StoreError, "it needs more memory than there is"
     if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY_ROLLBACK:
         return StoreError, "a crash left a write half done; open it once with the right to write"
-    if primary_code(error) == sqlite3.SQLITE_NOTADB:
+    if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY_DBMOVED:
+        return StoreError, "it was moved, replaced or deleted during the write, which is undone"
+    # Only the reading of an outsize schema is ever interrupted.
+    if primary_code(error) in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_INTERRUPT):
         return VerificationError, "it is not a WARM file"
     return VerificationError if is_damage(error) else StoreError, error

@@ -1,13 +1,13 @@
 """Whole files: save, load, verify and repair."""
 
 import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Generator
 from typing import Any, NamedTuple
 
 from warm import encode
 from warm._core import Storage, StoreError, VerificationError, blake3
 from warm.memory import Memory, Path, wrap
+from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.database import READING, Database, Seal
 from warm.store.draft import drafting
 from warm.store.errors import reporting
@@ -95,9 +95,10 @@ def replay(storage: Storage, link: Seal, entry: bytes) -> tuple[int, bool]:
     return storage.replay(entry, f"journal entry {link.entries}")
 
 
-@contextmanager
-def _reading(path: Path, *pragmas: str) -> Iterator[Database]:
-    with closing(Database(path, *pragmas, *READING)) as db:
+@sure_contextmanager
+def _reading(path: Path, *pragmas: str) -> Generator[Database, None, None]:
+    db = Database(path, *pragmas, *READING)
+    with finishing(db.close):
         db.begin(write=False)
         yield db
 
@@ -110,7 +111,7 @@ def _verify(db: Database) -> Report:
         if link.entries == seal.paged:
             counts = _compare(db, seal, storage)
     pages, shards = counts
-    db.check_structure(pages)
+    db.check_structure(seal.entries, pages)
     memory = wrap(storage.memory)
     is_current = seal.paged == seal.entries
     digest = blake3("digest", db.settings_hash, seal.root).hex() if is_current else memory.digest()

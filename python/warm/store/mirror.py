@@ -5,11 +5,10 @@ so that a write costs little and opening replays little.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from typing import TypeVar
 
-from warm._core import Storage, StoreError, VerificationError
-from warm.store.database import READING, Database, Seal
+from warm._core import Storage, VerificationError
+from warm.store.database import Database, Seal
 from warm.store.files import replay
 
 T = TypeVar("T")
@@ -34,18 +33,14 @@ class Mirror:
         self.pending: list[bytes] = []
         self._known: Seal | None = None
         self._tail_records = self._tail_bytes = 0
-        try:
-            db.begin(write=False)
-            self.storage = Storage.empty(db.settings)
-            self._catch_up()
-        except BaseException:
-            db.close()
-            raise
+        db.try_begin(write=False)
+        self.storage = Storage.empty(db.settings)
+        self._catch_up()
         db.rollback()
 
     def begin(self, *, write: bool) -> None:
         self.end()
-        self.db.begin(write=write)
+        self.db.try_begin(write=write)
         self._catch_up()
 
     def end(self) -> None:
@@ -58,10 +53,6 @@ class Mirror:
         if len(self.pending) > mark:
             self._known = None
             del self.pending[mark:]
-
-    def forget(self) -> None:
-        self._known = None
-        self.pending.clear()
 
     def apply(self, job: Callable[[], T]) -> T:
         """Run a call of the memory in the transaction, and note what it writes."""
@@ -89,16 +80,6 @@ class Mirror:
         for entry in self.pending:
             seal = seal.after(entry)
         return seal
-
-    def check_still_locked(self) -> None:
-        """POSIX drops a process's locks when any of its code closes the file, as a copy does."""
-        with closing(Database(self.db.path, *READING, timeout=self.db.timeout)) as other:
-            other.begin(write=False)
-            if other.seal() != self.db.seal():
-                raise StoreError(
-                    "another process wrote to it during the transaction, which is undone; opening "
-                    "the file by other means, even to copy it, drops the transaction's lock"
-                )
 
     def commit(self, *, checkpoint: bool = False) -> None:
         seal = start = self._seal()
