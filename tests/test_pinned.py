@@ -1,0 +1,90 @@
+"""The reference and every kernel still give the results in pinned.json."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import make_pinned
+import warm
+from make_pinned import key_of, shown, shown_matches
+from reference.records import pack
+from test_reference_support import both_encoders, library_keys
+
+PINNED = json.loads(make_pinned.PATH.read_text(encoding="utf-8"))
+
+
+def check_vectors():
+    for case in PINNED["random"]:
+        batch = warm.PhaseVector.random(2, case["dim"], case["seed"], case["levels"])
+        assert [shown(row) for row in batch.phases] == case["phases"]
+    for case in PINNED["symbols"]:
+        vector = warm.PhaseVector.symbol(case["label"], case["dim"], case["seed"])
+        assert shown(vector.phases) == case["phases"]
+    for case in PINNED["keys"]:
+        _, encoder = both_encoders(case["encoder"], *case["arguments"])
+        (key,) = library_keys(case["encoder"], [key_of(case, case["key"])])
+        assert shown(encoder.encode(key, case["dim"], case["seed"]).phases) == case["phases"]
+
+
+def check_fields():
+    for case in PINNED["fields"]:
+        vectors = warm.PhaseVector.random(case["count"], case["dim"], case["seed"])
+        field = warm.bundle(vectors)
+        assert shown(pack(field.to_array())) == case["packed"]
+        assert shown(pack(field.unbind(vectors[0]).to_array())) == case["unbound"]
+        assert shown(field.normalize().phases) == case["normalized"]
+        assert warm.similarity(field, vectors[0]).hex() == case["similarity"]
+
+
+def check_codebooks():
+    for case in PINNED["codebooks"]:
+        make = warm.Codebook.walsh if case["walsh"] else warm.Codebook
+        book = make(range(case["size"]), case["dim"], case["seed"])
+        assert shown(book.vectors.phases.tobytes()) == case["entries"]
+        field = warm.bundle(book[label] for label in case["bundled"])
+        assert shown_matches(book.top(field, 3, force=True)) == case["forced"]
+
+
+def check_memories():
+    for case, saved in zip(PINNED["digests"], PINNED["saved"], strict=True):
+        _, encoder = both_encoders(case["encoder"], *case["arguments"])
+        kind = warm.HolographicMemory if case["holographic"] else warm.PhaseVectorMemory
+        declared = {"values": sorted(set(case["values"]))} if case["walsh"] else {}
+        memory = kind(encoder, dim=case["dim"], seed=case["seed"], **declared)
+        memory.insert_many([key_of(case, key) for key in case["keys"]], case["values"])
+        assert memory.digest() == case["digest"]
+        cues = [key_of(case, cue) for cue in case["cues"]]
+        matches = memory.recall_many(cues)
+        assert [None if m is None else [m.value, m.score] for m in matches] == case["answers"]
+        forced = [shown_matches(memory.top(cue, 2, force=True)) for cue in cues[::4]]
+        assert forced == saved["forced"]
+        with tempfile.TemporaryDirectory() as folder:
+            memory.save(Path(folder, "pinned.warm"))
+            assert warm.verify(Path(folder, "pinned.warm")).head == saved["head"]
+
+
+CHECKS = [check_vectors, check_fields, check_codebooks, check_memories]
+
+
+def test_the_reference_gives_the_pinned_results():
+    pinned = make_pinned.PATH.read_text(encoding="utf-8")
+    assert make_pinned.render().splitlines() == pinned.splitlines()
+
+
+@pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.parametrize("kernels", warm.available_kernels())
+def test_the_library_gives_the_pinned_results(kernels, check):
+    warm.set_kernels(kernels)
+    check()
+
+
+@pytest.mark.parametrize("kernels", warm.available_kernels())
+def test_so_does_a_process_that_never_ran_other_kernels(kernels, python):
+    # Tables and axes are cached, so in this process another kernel may have made them.
+    script = "import test_pinned as t\nfor check in t.CHECKS: check()\nprint(t.warm.get_kernels())"
+    environment = {**os.environ, "WARM_KERNELS": kernels, "PYTHONOPTIMIZE": ""}
+    done = python("-c", script, cwd=Path(__file__).parent, env=environment)
+    assert done.stdout == f"{kernels}\n", done.stderr
