@@ -1,0 +1,121 @@
+"""Files that each format version wrote can still be read, checked and written to.
+
+Never regenerate a file in stores/. A new version gets a new folder, and its own rows below.
+"""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+import warm
+from reference import verifier
+from warm.store.database import FORMAT_VERSION
+
+STORES = Path(__file__).with_name("stores")
+
+
+class Contents(NamedTuple):
+    kind: type
+    facts: list
+    near: tuple
+    """A cue that the fields answer, or else a key, and its value."""
+    digest: str
+    head: str
+
+
+CONTENTS = {
+    "v1/symbols.warm": Contents(
+        warm.PhaseVectorMemory,
+        [(-7, True), (2**70, b"big"), ("Peru", "Lima"), ("Peru", "Lima"), (b"\x00", 1.5)],
+        ("Peru", "Lima"),
+        "1effa6f8325a5d23176de4af18776af9d1ce708f116fb0b15a74f83a5b03a1a4",
+        "fe19542595b993e388336339f6996f219755dbeb473ed22afcb767f499daba66",
+    ),
+    "v1/text.warm": Contents(
+        warm.PhaseVectorMemory,
+        [("strasse", "DE"), ("zürich", "CH"), ("東京", "JP")],
+        ("Zurich", "CH"),
+        "3dd188788005435af6d0aa1ab95aacf5f5155213b58499e343162024526a30c4",
+        "3e275b282fa5974305c687fc60302b0ee9a4382c4a2c2b186f2186f5ed9c08e9",
+    ),
+    # Three pages.
+    "v1/places.warm": Contents(
+        warm.PhaseVectorMemory,
+        [((i - 30, 2.5 * i), i % 7) for i in range(60)],
+        ((-20.1, 25.1), 3),
+        "045b9b1dbf909ba5990c8c3daf683568c1f44be01b5334203310d74303caf868",
+        "5b924946be70eb51c937a6704a9d7c0eece25d2c99b26e0e2c064c92da16c9a4",
+    ),
+    # Copied while it was open, so its pages lack the last three entries.
+    "v1/journal.warm": Contents(
+        warm.PhaseVectorMemory,
+        [(20, "cool"), (30, "mild"), (40, "hot"), (40, "hot")],
+        (31, "mild"),
+        "afdfedcfe5fa6ade33a86157997414a1a7d86ff74e7b67c1733c3e0e96603a73",
+        "373e81470a8bc5ea39afc4d65886f88dd332e154839d28e9fa85e1dc5ea2e152",
+    ),
+    "v1/holographic.warm": Contents(
+        warm.HolographicMemory,
+        [(0, "north"), (90, "east")],
+        (359, "north"),
+        "b302267df5c832369603da33f49282b43ef316bc35b31c04d95662a735f956f0",
+        "fa7520e0650f5155b8a9781ef8c58e5e325925197b258c612234a80cab387b88",
+    ),
+    "v1/frozen.warm": Contents(
+        warm.FrozenMemory,
+        [("Peru", "Lima"), ("Chad", "N'Djamena")],
+        ("Peru", "Lima"),
+        "105599f7350602bc21a1c527b0ba0adcbc96046c85bba617822c9fe47dbb85f3",
+        "786aef5fc1022b8ab2d153cf4e7ae910dd97885b141c196992850ba854fdfded",
+    ),
+}
+WRITABLE = [name for name, contents in CONTENTS.items() if contents.kind is not warm.FrozenMemory]
+
+
+def test_the_present_version_has_files_and_every_file_is_checked():
+    assert list(STORES.glob(f"v{FORMAT_VERSION}/*.warm"))
+    assert {f"{path.parent.name}/{path.name}" for path in STORES.glob("*/*")} == set(CONTENTS)
+
+
+@pytest.mark.parametrize("name", CONTENTS)
+def test_an_old_file_verifies_loads_and_opens(name, tmp_path):
+    path, expected = shutil.copy(STORES / name, tmp_path), CONTENTS[name]
+    report, found = warm.verify(path), verifier.verify(path)
+    assert (report.digest, report.head) == (expected.digest, expected.head)
+    assert (found.memory.digest(), found.head) == (expected.digest, expected.head)
+    with warm.open(path, readonly=True) as store:
+        for memory in (warm.load(path), store):
+            assert isinstance(memory, expected.kind)
+            assert (memory.digest(), len(memory)) == (expected.digest, len(expected.facts))
+            for cue, value in [*expected.facts, expected.near]:
+                assert memory.recall(cue).value == value
+            if expected.kind is warm.PhaseVectorMemory:
+                assert memory.items() == expected.facts
+
+
+@pytest.mark.parametrize("name", WRITABLE)
+def test_an_old_file_takes_writes(name, tmp_path):
+    path, expected = shutil.copy(STORES / name, tmp_path), CONTENTS[name]
+    twin = warm.load(path)
+    twin.insert(*expected.near)
+    with warm.open(path) as store:
+        store.insert(*expected.near)
+    assert warm.verify(path).digest == twin.digest() != expected.digest
+    with warm.open(path) as store:
+        store.remove(*expected.near)
+    assert warm.verify(path).digest == expected.digest
+
+
+def test_an_old_journal_keeps_its_history(tmp_path):
+    path = shutil.copy(STORES / "v1/journal.warm", tmp_path)
+    found = verifier.verify(path)
+    assert (found.paged, len(found.entries)) == (1, 4)
+    before = [(1, "add", "warm", 1), (3, "remove", "warm", 1), (4, "add", "mild", 1)]
+    with warm.open(path) as store:
+        assert store.history(30) == before
+        assert store.history(40) == [(2, "add", "hot", 1)] * 2
+        store.remove(30, "mild")
+    with warm.open(path) as store:
+        assert store.history(30) == [*before, (5, "remove", "mild", 1)]
