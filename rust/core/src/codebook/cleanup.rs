@@ -21,7 +21,7 @@ use crate::{Result, parallel};
 type Leaders = SmallVec<[(Reverse<i32>, usize); 4]>;
 
 /// Unbound probes are multiplied in groups of about this many bytes, which stay in cache.
-const GROUP_BYTES: usize = 200_000;
+const GROUP_BYTES: usize = 400_000;
 
 impl Codebook {
     /// `field` as this book reads it.

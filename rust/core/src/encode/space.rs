@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::Result;
 use crate::buffer::Buffer;
 use crate::hash::draw;
-use crate::kernels::{self, BLOCK, Term};
+use crate::kernels::{self, LIMB_BLOCK, Term};
 
 /// A position counts steps of one resolution over `2^FRACTION_BITS`.
 pub const FRACTION_BITS: u32 = 16;
@@ -28,7 +28,7 @@ pub struct Frequencies {
 
 impl Frequencies {
     pub fn new(axes: usize, dim: usize, seed: u64) -> Result<Self> {
-        let stride = dim.next_multiple_of(BLOCK);
+        let stride = dim.next_multiple_of(LIMB_BLOCK);
         let mut limbs = Buffer::matrix(axes * LIMBS, stride)?;
         let mut lines = vec![[[0u8; 4]; 16]; dim];
         for (axis, rows) in limbs.chunks_mut(LIMBS * stride).enumerate() {
@@ -53,7 +53,7 @@ impl Frequencies {
     /// Multiplies limb by limb, keeping only the top 16 bits of the fraction of a turn. Zero
     /// digits are skipped, so a key costs what its size needs.
     pub fn write(&self, position: &[i128], out: &mut [u8]) {
-        let limbs = |row: usize| self.limbs[row * self.stride..][..self.stride].as_chunks().0;
+        let limbs = |row: usize| &self.limbs[row * self.stride..][..self.stride];
         let mut terms = SmallVec::<[Term<'_>; 8]>::new();
         for (axis, &coordinate) in position.iter().enumerate() {
             let (mut rest, mut row) = (coordinate.unsigned_abs(), axis * LIMBS);

@@ -122,6 +122,15 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
+    fn top_bytes(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let packed = _mm256_packus_epi16(_mm256_srli_epi16::<8>(a), _mm256_srli_epi16::<8>(b));
+            _mm256_permute4x64_epi64::<0b11_01_10_00>(packed)
+        }
+    }
+
+    #[inline(always)]
     fn dot2(self, sums: __m256i, a: __m256i, b: __m256i) -> __m256i {
         // SAFETY: `self` proves AVX2.
         self.add32(sums, unsafe { _mm256_madd_epi16(a, b) })

@@ -79,6 +79,19 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
+    fn top_bytes(self, a: __m512i, b: __m512i) -> __m512i {
+        let odd: [u8; 64] = std::array::from_fn(|i| 2 * i as u8 + 1);
+        // SAFETY: `self` proves AVX-512 with VBMI.
+        unsafe { _mm512_permutex2var_epi8(a, self.load(&odd), b) }
+    }
+
+    #[inline(always)]
+    fn sum32(self, vector: __m512i) -> i32 {
+        // SAFETY: `self` proves AVX-512.
+        unsafe { _mm512_reduce_add_epi32(vector) }
+    }
+
+    #[inline(always)]
     fn dot2(self, sums: __m512i, a: __m512i, b: __m512i) -> __m512i {
         // SAFETY: `self` proves VNNI.
         unsafe { _mm512_dpwssd_epi32(sums, a, b) }

@@ -19,6 +19,8 @@ pub trait Lanes: Copy {
     /// The low and the high half of each product of unsigned 16-bit lanes.
     fn low16(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn high16(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// The top byte of each 16-bit lane of `a`, then of `b`.
+    fn top_bytes(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn add32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn sub32(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
 
@@ -93,7 +95,7 @@ pub trait Lanes: Copy {
     fn sum32(self, vector: Self::Vector) -> i32 {
         let mut lanes = [0i32; 16];
         self.store(&mut lanes, vector);
-        lanes.into_iter().fold(0, i32::wrapping_add)
+        lanes[..Self::WIDTH / 4].iter().copied().fold(0, i32::wrapping_add)
     }
 }
 

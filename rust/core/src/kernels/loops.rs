@@ -11,11 +11,6 @@ use super::table::{cos, sin};
 /// The widest register, in bytes. Padded operands are a multiple of it.
 pub const BLOCK: usize = 64;
 
-/// The magnitude of the operands of `small_products`.
-pub const SMALL_LIMIT: u8 = 15;
-/// A 16-bit lane takes two products of up to 30 * 15 a step, so it has room for 36 steps.
-const PARTIAL_STEPS: usize = 36;
-
 #[inline(always)]
 pub fn generate<L: Lanes>(lanes: L, out: &mut [u8], seeds: &[[u8; BLOCK]; 3]) {
     let mut states = [[lanes.splat8(0); 4]; 4];
@@ -70,50 +65,59 @@ pub fn cosine_sum<L: Lanes>(lanes: L, a: &[u8], b: &[u8]) -> i32 {
     lanes.sum32(sums) + tail.sum::<i32>()
 }
 
+/// Rows of limbs are padded to a multiple of this: eight of the widest registers.
+pub const LIMB_BLOCK: usize = 256;
+
 /// One digit of a coordinate, and the two limbs of every frequency that it is multiplied by.
 #[derive(Clone, Copy)]
 pub struct Term<'a> {
-    pub high: &'a [[u16; BLOCK]],
-    pub low: &'a [[u16; BLOCK]],
+    pub high: &'a [u16],
+    pub low: &'a [u16],
     pub digit: u16,
     pub negative: bool,
 }
 
 #[inline(always)]
 pub fn turns<L: Lanes>(lanes: L, phases: &mut [u8], terms: &[Term<'_>]) {
-    let (blocks, tail) = phases.as_chunks_mut();
-    for (block, phases) in blocks.iter_mut().enumerate() {
-        *phases = block_of_turns(lanes, block, terms);
+    let (len, mut at) = (4 * L::WIDTH, 0);
+    let mut blocks = phases.chunks_exact_mut(len);
+    for phases in &mut blocks {
+        block_of_turns(lanes, phases, at, terms);
+        at += len;
     }
+    let (tail, mut last) = (blocks.into_remainder(), [0; LIMB_BLOCK]);
     if !tail.is_empty() {
-        tail.copy_from_slice(&block_of_turns(lanes, blocks.len(), terms)[..tail.len()]);
+        block_of_turns(lanes, &mut last[..len], at, terms);
+        tail.copy_from_slice(&last[..tail.len()]);
     }
 }
 
+/// The four registers of phases from dimension `at` on.
 #[inline(always)]
-fn block_of_turns<L: Lanes>(lanes: L, block: usize, terms: &[Term<'_>]) -> [u8; BLOCK] {
+fn block_of_turns<L: Lanes>(lanes: L, phases: &mut [u8], at: usize, terms: &[Term<'_>]) {
     let step = L::WIDTH / 2;
     // Starting at half a phase step makes the last shift round to nearest.
     let mut sums = [lanes.load(&[128u16; 32]); 8];
     for term in terms {
-        let (high, low, digit) =
-            (&term.high[block], &term.low[block], lanes.load(&[term.digit; 32]));
-        for (i, sum) in sums[..BLOCK / step].iter_mut().enumerate() {
+        let (high, low) = (&term.high[at..][..8 * step], &term.low[at..][..8 * step]);
+        let (digit, mut products) = (lanes.load(&[term.digit; 32]), sums);
+        for (i, product) in products.iter_mut().enumerate() {
             let whole = lanes.low16(lanes.load(&high[i * step..]), digit);
-            let product = lanes.add16(whole, lanes.high16(lanes.load(&low[i * step..]), digit));
-            *sum =
-                if term.negative { lanes.sub16(*sum, product) } else { lanes.add16(*sum, product) };
+            *product = lanes.add16(whole, lanes.high16(lanes.load(&low[i * step..]), digit));
+        }
+        if term.negative {
+            for (sum, product) in zip(&mut sums, products) {
+                *sum = lanes.sub16(*sum, product);
+            }
+        } else {
+            for (sum, product) in zip(&mut sums, products) {
+                *sum = lanes.add16(*sum, product);
+            }
         }
     }
-    let mut turns = [0u16; BLOCK];
-    for (turns, sum) in zip(turns.chunks_exact_mut(step), sums) {
-        lanes.store(turns, sum);
+    for i in 0..4 {
+        lanes.store(&mut phases[i * L::WIDTH..], lanes.top_bytes(sums[2 * i], sums[2 * i + 1]));
     }
-    let mut phases = [0; BLOCK];
-    for (phase, turn) in zip(&mut phases, &turns) {
-        *phase = (turn >> 8) as u8;
-    }
-    phases
 }
 
 #[inline(always)]
@@ -151,21 +155,28 @@ pub fn add_phasors<L: Lanes>(lanes: L, sums: &mut [i16], a: &[u8], b: &[u8]) {
 #[inline(always)]
 pub fn fold_phasors<L: Lanes>(lanes: L, bins: &mut [i32], field: &[i16], a: &[u8], b: &[u8]) {
     assert!(a.len() == b.len() && field.len() == 2 * a.len() && bins.len().is_multiple_of(BLOCK));
-    bins.fill(0);
-    let phases = zip(a.chunks_exact(L::WIDTH), b.chunks_exact(L::WIDTH));
-    let mut bin = 0;
-    for (field, (x, y)) in zip(field.chunks_exact(2 * L::WIDTH), phases) {
-        let phasors = lanes.phasors(lanes.add8(lanes.load(x), lanes.load(y)));
-        let sums = bins[bin..bin + L::WIDTH].chunks_exact_mut(L::WIDTH / 4);
-        for (sums, (field, phasors)) in zip(sums, zip(field.chunks_exact(L::WIDTH / 2), phasors)) {
-            lanes.store(sums, lanes.dot2(lanes.load(sums), phasors, lanes.load(field)));
+    let (period, whole) = (bins.len(), a.len() / BLOCK * BLOCK);
+    // Each block of bins is finished before the next, so its sums never wait on memory.
+    for (bins, first) in zip(bins.as_chunks_mut::<BLOCK>().0, (0..).step_by(BLOCK)) {
+        let (mut sums, mut at) = ([[lanes.splat8(0); 4]; 4], first);
+        while at < whole {
+            let (a, b, field) =
+                (&a[at..][..BLOCK], &b[at..][..BLOCK], &field[2 * at..][..2 * BLOCK]);
+            for (i, sums) in sums[..BLOCK / L::WIDTH].iter_mut().enumerate() {
+                let d = i * L::WIDTH;
+                let phasors = lanes.phasors(lanes.add8(lanes.load(&a[d..]), lanes.load(&b[d..])));
+                let field = field[2 * d..].chunks_exact(L::WIDTH / 2);
+                for (sum, (field, phasors)) in zip(sums, zip(field, phasors)) {
+                    *sum = lanes.dot2(*sum, phasors, lanes.load(field));
+                }
+            }
+            at += period;
         }
-        bin += L::WIDTH;
-        if bin == bins.len() {
-            bin = 0;
+        for (bins, &sum) in zip(bins.chunks_exact_mut(L::WIDTH / 4), sums.as_flattened()) {
+            lanes.store(bins, sum);
         }
     }
-    for (sum, d) in zip(&mut bins[bin..], a.len() / L::WIDTH * L::WIDTH..a.len()) {
+    for (sum, d) in zip(&mut bins[whole % period..], whole..a.len()) {
         let phase = a[d].wrapping_add(b[d]);
         *sum += i32::from(field[2 * d]) * i32::from(cos(phase))
             + i32::from(field[2 * d + 1]) * i32::from(sin(phase));
@@ -231,101 +242,4 @@ pub fn walsh_products<L: Lanes>(lanes: L, field: &[u8], cue: &[i8]) -> [i32; 16]
     }
     walsh(lanes, &mut bins);
     bins
-}
-
-#[inline(always)]
-pub fn small_products<L: Lanes>(
-    lanes: L,
-    out: &mut [i32],
-    probes: &[u8],
-    rows: &[i8],
-    width: usize,
-) {
-    assert!(width.is_multiple_of(BLOCK));
-    assert_eq!(out.len(), probes.len() / width * (rows.len() / width));
-    // A tile's sums and operands must stay in registers. AVX2 has 16 of them, the others 32.
-    if L::WIDTH == 32 {
-        tiles::<L, 3>(lanes, out, probes, rows, width);
-    } else {
-        tiles::<L, 4>(lanes, out, probes, rows, width);
-    }
-}
-
-#[inline(always)]
-fn tiles<L: Lanes, const SIDE: usize>(
-    lanes: L,
-    out: &mut [i32],
-    probes: &[u8],
-    rows: &[i8],
-    width: usize,
-) {
-    let (probe_count, row_count) = (probes.len() / width, rows.len() / width);
-    for first in (0..row_count).step_by(SIDE) {
-        // The last tile repeats the last row where it runs out, and drops those sums.
-        let tile_rows: [&[i8]; SIDE] =
-            std::array::from_fn(|r| &rows[(first + r).min(row_count - 1) * width..][..width]);
-        let kept = SIDE.min(row_count - first);
-        let mut probe = 0;
-        while probe < probe_count {
-            let (rest, mut sums) = (&probes[probe * width..], [[0; SIDE]; SIDE]);
-            let taken = if probe + SIDE <= probe_count {
-                sums = tile::<L, SIDE, SIDE>(lanes, rest, tile_rows);
-                SIDE
-            } else {
-                [sums[0]] = tile::<L, 1, SIDE>(lanes, rest, tile_rows);
-                1
-            };
-            for sums in &sums[..taken] {
-                out[probe * row_count + first..][..kept].copy_from_slice(&sums[..kept]);
-                probe += 1;
-            }
-        }
-    }
-}
-
-/// The inner products of the first `P` of `probes` with `R` rows.
-#[inline(always)]
-fn tile<L: Lanes, const P: usize, const R: usize>(
-    lanes: L,
-    probes: &[u8],
-    rows: [&[i8]; R],
-) -> [[i32; R]; P] {
-    let (width, zero) = (rows[0].len(), lanes.splat8(0));
-    assert!(width.is_multiple_of(L::WIDTH) && probes.len() >= P * width);
-    assert!(rows.iter().all(|row| row.len() == width));
-    let mut sums = [[zero; R]; P];
-    for start in (0..width).step_by(PARTIAL_STEPS * L::WIDTH) {
-        let mut partial = [[zero; R]; P];
-        for step in 0..PARTIAL_STEPS.min((width - start) / L::WIDTH) {
-            let at = start + step * L::WIDTH;
-            for (p, partial) in partial.iter_mut().enumerate() {
-                // SAFETY: a whole register follows `at` within `width`, and by the asserts above
-                // each probe and row is that long.
-                let probe = unsafe { load_unchecked::<L, _>(probes, p * width + at) };
-                for r in 0..R {
-                    // SAFETY: as above.
-                    let row = unsafe { load_unchecked::<L, _>(rows[r], at) };
-                    partial[r] = lanes.dot_partial(partial[r], probe, row);
-                }
-            }
-        }
-        for (sum, &partial) in zip(sums.as_flattened_mut(), partial.as_flattened()) {
-            *sum = lanes.add_partial(*sum, partial);
-        }
-    }
-    let mut totals = [[0; R]; P];
-    for (total, &sum) in zip(totals.as_flattened_mut(), sums.as_flattened()) {
-        *total = lanes.sum32(sum);
-    }
-    totals
-}
-
-/// Bounds checks in the matrix product's inner loop would cost as much as its arithmetic.
-///
-/// # Safety
-/// `bytes` must hold `L::WIDTH` items from `at` on.
-#[inline(always)]
-unsafe fn load_unchecked<L: Lanes, T: bytemuck::Pod>(bytes: &[T], at: usize) -> L::Vector {
-    // SAFETY: the caller's promise, and any bytes are a valid vector.
-    unsafe { bytes.as_ptr().add(at).cast::<L::Vector>().read_unaligned() }
 }

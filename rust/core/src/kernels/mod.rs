@@ -1,6 +1,6 @@
 //! The hot loops, compiled for each instruction set and chosen at run time.
 //!
-//! `loops` writes each loop once over the [`lanes::Lanes`] trait, and one file per instruction
+//! `loops` and `matrix` write each loop once over the [`lanes::Lanes`] trait, and one file per instruction
 //! set implements the trait. All arithmetic is exact, so every backend gives the same bytes.
 //! This is the only module with unsafe code.
 #![allow(unsafe_code)]
@@ -11,6 +11,7 @@ mod avx2;
 mod avx512;
 mod lanes;
 mod loops;
+mod matrix;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod scalar;
@@ -25,7 +26,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use lanes::Lanes;
-pub use loops::{BLOCK, SMALL_LIMIT, Term};
+pub use loops::{BLOCK, LIMB_BLOCK, Term};
+pub use matrix::SMALL_LIMIT;
 pub use table::{AMPLITUDE, cos, sin};
 
 use crate::{Error, Result};
@@ -174,5 +176,5 @@ pub fn walsh_products(field: &[u8], cue: &[i8]) -> [i32; 16] {
 /// The inner product of each of `probes` with each of `rows`, probe by probe. Both hold rows of
 /// `width`, a multiple of [`BLOCK`]. Probes lie in `0..=2 * SMALL_LIMIT`, rows in `±SMALL_LIMIT`.
 pub fn small_products(out: &mut [i32], probes: &[u8], rows: &[i8], width: usize) {
-    dispatch!(lanes => loops::small_products(lanes, out, probes, rows, width))
+    dispatch!(lanes => matrix::small_products(lanes, out, probes, rows, width))
 }

@@ -39,6 +39,7 @@ impl Lanes for Neon {
     by_typed_intrinsic!(add8 = vaddq_s8, sub8 = vsubq_s8, add16 = vaddq_s16);
     by_typed_intrinsic!(sub16 = vsubq_s16, low16 = vmulq_u16, add32 = vaddq_s32, sub32 = vsubq_s32);
 
+    by_typed_intrinsic!(top_bytes = vuzp2q_u8);
     by_typed_intrinsic!(add64 = vaddq_u64, left64 = vshlq_u64, xor = veorq_u8);
 
     #[inline(always)]

@@ -63,6 +63,11 @@ impl Lanes for Scalar {
     }
 
     #[inline(always)]
+    fn top_bytes(self, a: Vector, b: Vector) -> Vector {
+        cast::<_, [u16; 16]>([a, b]).map(|lane| (lane >> 8) as u8)
+    }
+
+    #[inline(always)]
     fn dot2(self, sums: Vector, a: Vector, b: Vector) -> Vector {
         self.add32(sums, dot::<i16, 8>(a, b))
     }

@@ -98,14 +98,14 @@ fn phasors_add_up_to_the_stated_headroom() {
 #[test]
 fn turns_of_signed_digits() {
     on_every_backend(|| {
-        let limbs = random::<[u16; BLOCK]>(13, 64);
-        let rows: Vec<_> = limbs.chunks(16).collect();
+        let limbs = random::<u16>(13, 4096);
+        let rows: Vec<_> = limbs.chunks(1024).collect();
         let terms = [(0, u16::MAX, false), (1, 1, true), (2, 40_000, true)].map(
             |(row, digit, negative)| Term { high: rows[row], low: rows[row + 1], digit, negative },
         );
         for len in LENGTHS {
             let product = |term: &Term<'_>, d: usize| {
-                let limb = |row: &[[u16; BLOCK]]| i64::from(row.as_flattened()[d]);
+                let limb = |row: &[u16]| i64::from(row[d]);
                 let size = ((limb(term.high) << 16 | limb(term.low)) * i64::from(term.digit)) >> 16;
                 if term.negative { -size } else { size }
             };
@@ -168,7 +168,8 @@ fn walsh_products_do_not_saturate() {
 #[test]
 fn small_products_of_every_tile_shape() {
     on_every_backend(|| {
-        for (probe_count, row_count, width) in [(1, 1, 64), (2, 7, 192), (5, 4, 2112), (9, 5, 64)] {
+        for (probe_count, row_count, width) in [(1, 1, 64), (2, 7, 192), (5, 4, 2368), (53, 11, 64)]
+        {
             let probes: Vec<_> =
                 random::<u8>(11, probe_count * width).iter().map(|x| x % 31).collect();
             let rows: Vec<_> = random::<i8>(12, row_count * width).iter().map(|x| x % 16).collect();
