@@ -16,7 +16,7 @@ from warm.cli.outputs import check_output
 from warm.tables import survey
 from warm.tables.columns import Columns, find_columns
 from warm.tables.durations import parse_duration
-from warm.tables.facts import Batch, read_batches
+from warm.tables.facts import Batch, joined, read_batches
 from warm.tables.formats import open_table
 from warm.tables.kinds import Kind, encoder_options, key_width, make_encoder, parse_resolution
 from warm.tables.table import LabelType, ReadOptions
@@ -95,7 +95,7 @@ def build(
 
 
 def insert_all(memory: _Writable, batches: Iterator[Batch]) -> None:
-    for batch in batches:
+    for batch in joined(batches):
         with batch.blaming():
             memory.insert_many(batch.keys, batch.values)
 
@@ -159,6 +159,11 @@ def _build_on_cluster(
 
     from warm.distributed import build_batches
 
+    def checked(batch: Batch) -> tuple[Any, Any]:
+        with batch.blaming():  # a worker could not name the line of a key that is out of range
+            like.encoder.encode_many(batch.keys, dim=1)
+        return batch.keys, batch.values
+
     with Client(address) as client:  # type: ignore[no-untyped-call]
-        pairs = ((batch.keys, batch.values) for batch in batches)
+        pairs = map(checked, joined(batches))
         build_batches(pairs, output, like=like, client=client, overwrite=force)

@@ -1,8 +1,9 @@
 """Turns the chosen columns of a table into batches of keys and values."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from warm.tables.table import LabelType, Table
 
 # The core's errors carry a note that says which item of a batch it refused.
 _BLAME = re.compile(r"at (keys|cues|values)\[(\d+)")
+_JOINED_ROWS = 1 << 18
+_JOINED_CHARACTERS = 1 << 24
 
 
 class Batch(NamedTuple):
@@ -70,6 +73,37 @@ def read_batches(columns: Columns, kind: Kind, *, report: bool = True) -> Iterat
             value_cells = cells[len(keys)]
             values = _labels(table, lines, columns.value, value_cells, types, options.value_type)
         yield Batch(columns, lines, key_cells, parsed, values)
+
+
+def joined(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Fewer and larger batches. A memory sorts each one, and files a large one much the faster."""
+    group: list[Batch] = []
+    rows = size = 0
+    for batch in batches:
+        group.append(batch._replace(key_cells=[]))
+        rows += len(batch.lines)
+        size += sum(sum(map(len, cells)) for cells in batch.key_cells) + _size(batch.values)
+        if rows >= _JOINED_ROWS or size >= _JOINED_CHARACTERS:
+            yield _join(group)
+            group, rows, size = [], 0, 0
+    if group:
+        yield _join(group)
+
+
+def _size(values: Sequence[Any]) -> int:
+    try:
+        return sum(map(len, values))
+    except TypeError:  # there are numbers among them
+        return sum(len(value) for value in values if isinstance(value, str | bytes))
+
+
+def _join(group: list[Batch]) -> Batch:
+    _, lines, _, keys, values = zip(*group, strict=True)
+    kinds = {part.dtype if isinstance(part, np.ndarray) else None for part in keys}
+    # Joining arrays of unlike types could round ints, or overflow times.
+    is_uniform = len(kinds) == 1 and isinstance(keys[0], np.ndarray)
+    all_keys = np.concatenate(keys) if is_uniform else list(chain(*keys))
+    return Batch(group[0].columns, list(chain(*lines)), [], all_keys, list(chain(*values)))
 
 
 def _points(axes: list[Any]) -> Any:

@@ -1,22 +1,33 @@
 //! BLAKE3 under a purpose label, and the streams that all randomness is drawn from.
 
+use smallvec::SmallVec;
+
 use crate::kernels::{self, BLOCK};
 
 pub type Hash = [u8; 32];
 
+const PREFIX: &[u8] = b"warm/";
+
 /// A hasher that has taken in `warm/<purpose>` and a zero byte, which keeps purposes apart.
 pub fn hasher(purpose: &str) -> blake3::Hasher {
     let mut hasher = blake3::Hasher::new();
-    hasher.update(b"warm/").update(purpose.as_bytes()).update(&[0]);
+    hasher.update(PREFIX).update(purpose.as_bytes()).update(&[0]);
     hasher
 }
 
 pub fn hash(purpose: &str, parts: &[&[u8]]) -> Hash {
-    let mut hasher = hasher(purpose);
-    for part in parts {
-        hasher.update(part);
+    let len: usize = parts.iter().map(|part| part.len()).sum();
+    if len > 1 << 18 {
+        let mut hasher = hasher(purpose);
+        parts.iter().for_each(|part| _ = hasher.update(part));
+        return hasher.finalize().into();
     }
-    hasher.finalize().into()
+    // Given in one piece, all the chunks of a page are hashed side by side.
+    let mut whole = SmallVec::<[u8; 64]>::with_capacity(len + purpose.len() + 6);
+    for part in [PREFIX, purpose.as_bytes(), &[0]].iter().chain(parts) {
+        whole.extend_from_slice(part);
+    }
+    blake3::hash(&whole).into()
 }
 
 pub fn hex(hash: &Hash) -> String {

@@ -93,6 +93,21 @@ pub fn each<T: Send>(
     joined.unwrap_or_default()
 }
 
+/// Runs `aside` on another thread, if its `work` is worth one, and `here` on the caller's.
+pub fn alongside<A: Send, B>(
+    work: usize,
+    aside: impl FnOnce() -> A + Send,
+    here: impl FnOnce() -> B,
+) -> (A, B) {
+    let Some((pool, _)) = plan(2, work) else { return (aside(), here()) };
+    let mut first = None;
+    let second = pool.in_place_scope(|scope| {
+        scope.spawn(|_| first = Some(aside()));
+        here()
+    });
+    (first.expect("the scope waits for its job"), second)
+}
+
 /// Sorts `items`, which are all different.
 pub fn sort<T: Ord + Send>(items: &mut [T], work_each: usize) {
     match plan(items.len(), work_each) {

@@ -15,7 +15,7 @@ use crate::encode::{Encoder, Key};
 use crate::error::ensure;
 use crate::evidence::{Ask, Match, Ranking};
 use crate::journal::{Action, Log, Record, RecordSink};
-use crate::kernels::BLOCK;
+use crate::kernels::{BLOCK, prefetch};
 use crate::{Error, Result, parallel};
 
 /// Finding one fact's address costs about as much as touching this many dimensions.
@@ -98,16 +98,17 @@ impl Growing {
         places: Vec<(Address, usize)>,
     ) -> Result<()> {
         let Layout { embedder, axes, .. } = Layout::of(&self.settings);
-        self.facts.add_all(facts);
-        let mut places = places.into_iter();
-        while let Some((address, index)) = places.next() {
-            places.as_slice().get(8).inspect(|(_, ahead)| crate::kernels::prefetch(&facts[*ahead]));
-            let fact = &facts[index];
-            let (new, update) =
-                (|| Row::new(fact, axes > 0), |row: &mut Row| row.add(embedder, fact));
-            self.trie.upsert(top, address, new, update)?;
-        }
-        Ok(())
+        let (table, trie, mut places) = (&mut self.facts, &mut self.trie, places.into_iter());
+        let file_rows = || {
+            while let Some((address, index)) = places.next() {
+                places.as_slice().get(8).inspect(|(_, ahead)| prefetch(&facts[*ahead]));
+                let fact = &facts[index];
+                let update = |row: &mut Row| row.add(embedder, fact);
+                trie.upsert(top, address, || Row::new(fact, axes > 0), update)?;
+            }
+            Ok(())
+        };
+        parallel::alongside(facts.len() * ADDRESS_WORK, || table.add_all(facts), file_rows).1
     }
 
     pub fn remove(&mut self, fact: &Fact) -> Result<()> {

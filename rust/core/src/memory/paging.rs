@@ -4,6 +4,8 @@
 //! That depends only on what is below the branch. So a write changes just the pages over it, and
 //! separate machines can write the pages of separate ranges.
 
+use std::iter::zip;
+
 use super::Growing;
 use super::address::{Address, Bit};
 use super::row::fold;
@@ -75,47 +77,67 @@ pub(super) struct Top {
     pub shards: Vec<(usize, usize)>,
     /// The branches that became pages.
     pub cut: Vec<(u32, Filed)>,
+    shards_so_far: usize,
+    /// For each finished subtree that waits for its sibling: where it starts, and its facts.
+    waiting: Vec<(usize, u64)>,
 }
 
 impl Growing {
     /// Emits the pages below the root, each before the one that names it.
     pub(super) fn lower_pages(&self, scope: Scope, emit: PageSink<'_>) -> Result<Top> {
-        let dim = self.layout().dim.max(256);
-        let (mut top, mut shard_count) = (Top::default(), 0);
-        // For each finished subtree that waits for its sibling: where it starts, and its facts.
-        let mut waiting: Vec<(usize, u64)> = Vec::new();
-        for window in self.steps(scope).chunks(WINDOW_BYTES / dim) {
-            let leaves = parallel::each(0..window.len(), MAX_ROWS * dim, |part| {
-                let encode = |step: &Step<'_>| match step {
-                    Step::Leaf(leaf) => self.write_leaf(leaf),
-                    _ => (Vec::new(), 0),
-                };
+        let (dim, steps) = (self.layout().dim.max(256), self.steps(scope));
+        let fold_leaves = |window: &[Step<'_>]| {
+            let encode = |step: &Step<'_>| match step {
+                Step::Leaf(leaf) => self.write_leaf(leaf),
+                _ => (Vec::new(), 0),
+            };
+            parallel::each(0..window.len(), MAX_ROWS * dim, |part| {
                 window[part].iter().map(encode).collect()
-            });
-            for (step, (bytes, facts)) in window.iter().zip(leaves) {
-                match *step {
-                    Step::Leaf(_) => {
-                        shard_count += 1;
-                        top.shards.push((top.body.len(), shard_count));
-                        waiting.push((top.body.len(), facts));
-                        top.body.extend(bytes);
-                    }
-                    Step::Stub(bit, witness, page) => {
-                        waiting.push((top.body.len(), page.facts));
-                        write_stub(bit, witness, page, &mut top.body);
-                    }
-                    Step::Join { id, may_cut } => {
-                        let (_, high) = waiting.pop().expect("a branch has two children");
-                        let (start, facts) = waiting.last_mut().expect("a branch has two children");
-                        *facts += high;
-                        if may_cut && top.body.len() - *start >= PAGE_BYTES {
-                            self.cut(id, *start, *facts, &mut top, emit)?;
-                        }
-                    }
+            })
+        };
+        // Each window is folded while the one before it is written.
+        let (mut top, mut before, mut leaves) = (Top::default(), &steps[..0], Vec::new());
+        for window in steps.chunks(WINDOW_BYTES / dim).chain([&steps[..0]]) {
+            let write = || {
+                zip(before, leaves)
+                    .try_for_each(|(step, leaf)| self.write(step, leaf, &mut top, emit))
+            };
+            let (next, written) =
+                parallel::alongside(window.len() * dim, || fold_leaves(window), write);
+            written?;
+            (before, leaves) = (window, next);
+        }
+        Ok(top)
+    }
+
+    fn write(
+        &self,
+        step: &Step<'_>,
+        leaf: (Vec<u8>, u64),
+        top: &mut Top,
+        emit: PageSink<'_>,
+    ) -> Result<()> {
+        match *step {
+            Step::Leaf(_) => {
+                top.shards_so_far += 1;
+                top.shards.push((top.body.len(), top.shards_so_far));
+                top.waiting.push((top.body.len(), leaf.1));
+                top.body.extend(leaf.0);
+            }
+            Step::Stub(bit, witness, page) => {
+                top.waiting.push((top.body.len(), page.facts));
+                write_stub(bit, witness, page, &mut top.body);
+            }
+            Step::Join { id, may_cut } => {
+                let [(_, high), (start, low)] =
+                    [(); 2].map(|()| top.waiting.pop().expect("a branch has two children"));
+                top.waiting.push((start, low + high));
+                if may_cut && top.body.len() - start >= PAGE_BYTES {
+                    self.cut(id, start, low + high, top, emit)?;
                 }
             }
         }
-        Ok(top)
+        Ok(())
     }
 
     /// Emits the end of `top` as the page of branch `id`, and leaves a stub in its place.
