@@ -9,7 +9,8 @@ when a worker dies, and only the driver writes.
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from contextlib import ExitStack
+from itertools import islice, starmap
 from operator import getitem
 from typing import Any, NamedTuple, TypeAlias
 
@@ -64,8 +65,8 @@ def build(
         raise ValueError(f"the frame has no column {missing[0]!r}; it has {list(frame.columns)}")
     partitions = frame[list(dict.fromkeys([*names, value]))].to_delayed()
     parts = (
-        client.submit(_read_partition, settings, partition, names, value, pure=False)
-        for partition in client.compute(partitions)
+        client.submit(_read_partition, settings, number, partition, names, value, pure=False)
+        for number, partition in enumerate(client.compute(partitions))
     )
     return _build(client, settings, parts, output, overwrite)
 
@@ -81,13 +82,13 @@ def build_batches(
     """Like `build`, for (keys, values) pairs that the driver reads, as `insert_many` takes them."""
     settings, client = _settings_of(like), client or get_client()
 
-    def submit(batch: tuple[Any, Any]) -> Future:
+    def submit(number: int, batch: tuple[Any, Any]) -> Future:
         # Scattered data dies with its worker. The scheduler keeps a task's own arguments.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return client.submit(_Batch(settings, *batch), pure=False)
+            return client.submit(_Batch(settings, f"batch {number}", *batch), pure=False)
 
-    return _build(client, settings, map(submit, batches), output, overwrite)
+    return _build(client, settings, starmap(submit, enumerate(batches)), output, overwrite)
 
 
 def _settings_of(like: Memory) -> bytes:
@@ -103,13 +104,19 @@ def _build(
 ) -> str:
     whole = Storage.empty(settings)
     memory = wrap(whole.memory)
-    with reporting("build", output), drafting(output, settings, overwrite=overwrite) as draft:
-        if isinstance(memory, HolographicMemory):
-            for part in _sum_fields(client, list(parts)):
-                memory.merge(part.result())
-            whole.export(draft.add_entry, draft.add_page)
-        else:
-            _assemble(whole, _fold_ranges(client, settings, list(parts)), draft)
+    with ExitStack() as unfinished:
+        with reporting("build", output):
+            draft = unfinished.enter_context(drafting(output, settings, overwrite=overwrite))
+        # The input's errors come out here, where they are not taken for the file's.
+        parts = list(parts)
+        client.gather(client.map(len, parts))
+        with reporting("build", output), unfinished.pop_all():
+            if isinstance(memory, HolographicMemory):
+                for part in _sum_fields(client, parts):
+                    memory.merge(part.result())
+                whole.export(draft.add_entry, draft.add_page)
+            else:
+                _assemble(whole, _fold_ranges(client, settings, parts), draft)
     return draft.digest()
 
 
@@ -156,13 +163,17 @@ def _assemble(whole: Storage, ranges: Iterable[_Folded], draft: Draft) -> None:
 class _Batch:
     """A task with its data inside, where Dask does not search it for the keys of other tasks."""
 
-    def __init__(self, settings: bytes, keys: Any, values: Any) -> None:
-        self.settings, self.keys, self.values = settings, keys, values
+    def __init__(self, settings: bytes, name: str, keys: Any, values: Any) -> None:
+        self.settings, self.name, self.keys, self.values = settings, name, keys, values
 
     def __call__(self) -> Memory:
         native = Storage.empty(self.settings).memory
         native.mute()  # the driver warns once, for the whole
-        native.insert_many(self.keys, self.values)
+        try:
+            native.insert_many(self.keys, self.values)
+        except Exception as error:
+            error.add_note(f"in {self.name}, counting from 0")
+            raise
         return wrap(native)
 
 
@@ -174,14 +185,16 @@ class _Split:
         return Storage(part._whole()).split(self.bounds)
 
 
-def _read_partition(settings: bytes, frame: Any, names: list[str], value: str) -> Memory:
+def _read_partition(
+    settings: bytes, number: int, frame: Any, names: list[str], value: str
+) -> Memory:
     if len(names) == 1:
         keys = frame[names[0]]
     elif len(set(frame.dtypes[names])) == 1:
         keys = frame[names]
     else:  # one array for ints and floats would round the ints
         keys = list(zip(*(frame[name].tolist() for name in names), strict=True))
-    return _Batch(settings, keys, frame[value])()
+    return _Batch(settings, f"partition {number}", keys, frame[value])()
 
 
 def _merged(*parts: Memory) -> Memory:
