@@ -45,7 +45,7 @@ class _Routed:
 def _gathered(items: Any) -> Any:
     """What is lazy may be slow or may read this store, so it runs before the lock is taken."""
     is_lazy = isinstance(items, Memory) or not isinstance(items, Sized)
-    return list(items) if is_lazy and isinstance(items, Iterable) else items
+    return list(iter(items)) if is_lazy and isinstance(items, Iterable) else items
 
 
 class Store(Memory):

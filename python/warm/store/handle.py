@@ -152,9 +152,12 @@ class Handle(ForkSafe):
                 raise StoreError("it was opened read-only")
             self._has_written |= write
             try:
-                self._caller = threading.get_ident()
-                return self.mirror.db.patiently(job)
-            finally:
+                try:
+                    self._caller = threading.get_ident()
+                    return self.mirror.db.patiently(job)
+                finally:
+                    self._caller = None
+            finally:  # again, in case that was interrupted
                 self._caller = None
 
     def _refuse_reentry(self) -> None:

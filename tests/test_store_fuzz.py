@@ -1,0 +1,145 @@
+"""Mutations of valid settings, entries and pages, as a forger with correct hashes would give them.
+
+For a longer run: python tests/test_store_fuzz.py SEED TRIALS
+"""
+
+import random
+import struct
+import sys
+import warnings
+from collections import Counter
+from contextlib import suppress
+from functools import cache
+
+import pytest
+
+from store_support import KEYS, Child, cap_memory, needs_fork, parts_of
+from warm import Codebook, HolographicMemory, PhaseVector, PhaseVectorMemory, VerificationError
+from warm._core import Storage, blake3
+from warm.memory import wrap
+
+WORDS = [0, 1, 2, 255, 2**16, 2**31, 2**32 - 1, 2**40, 2**53, 2**62, 2**63 - 1, 2**63, 2**64 - 1]
+WORDS += [0x7FF << 52, 0x7FF8 << 48]  # infinity and NaN
+VALUES = ["text", 7, -(2**63), 0.5, True, b"\0"]
+
+
+def mutated(data, draws):
+    data = bytearray(data)
+    for _ in range(draws.choice([1, 1, 1, 2, 4])):
+        # The start has the headers, and most of the rest of a page is fields.
+        at = draws.randrange(min(len(data), draws.choice([40, 400, 10**9, 10**9])) or 1)
+        other, length = draws.randrange(len(data) or 1), draws.choice([1, 4, 8, 31, 60, 500])
+        match draws.randrange(7):
+            case 0 | 1:
+                data[at : at + 1] = bytes(b ^ 1 << draws.randrange(8) for b in data[at : at + 1])
+            case 2:
+                data[at : at + 1] = [draws.choice([0, 1, 2, 3, 4, 5, 6, 127, 128, 255])]
+            case 3:
+                word = struct.pack("<Q", draws.choice(WORDS))[: draws.choice([4, 8, 8])]
+                data[at : at + len(word)] = word
+            case 4:
+                del data[at : draws.choice([at + length, None])]
+            case 5:
+                data[at : at + length] = data[other : other + length]
+            case 6:
+                data[at:at] = draws.choice([data[other : other + length], data[at:]])
+    return bytes(data)
+
+
+@cache
+def specimens():
+    """For each kind of memory: its keys, settings, entries of every action, and pages."""
+    memories = [(PhaseVectorMemory(encoder, dim=1024), key_of) for encoder, key_of in KEYS.values()]
+    book = Codebook.from_vectors(PhaseVector.random(6, dim=64, seed=1), VALUES)
+    for values in (None, VALUES, book, Codebook(VALUES, dim=64)):
+        memories.append((HolographicMemory(dim=64, values=values), KEYS["symbol"][1]))
+    found = []
+    for memory, key_of in memories:
+        numbers = [*range(700 if key_of is KEYS["symbol"][1] else 150), *[3] * 30]
+        memory.insert_many(map(key_of, numbers), [VALUES[n % 6] for n in range(len(numbers))])
+        settings, entries, pages = parts_of(memory)
+        storage = Storage(memory._native)
+        storage.take_log()
+        vector = [PhaseVector.random(dim=64, seed=2)] * isinstance(memory, HolographicMemory)
+        for key in (key_of(1), *vector):
+            memory.insert(key, "text")
+            memory.remove(key, "text")
+        memory.remove(key_of(0), "text")
+        found.append((key_of, settings, entries + storage.take_log()[0], pages))
+    return found
+
+
+def use(storage, key_of, draws):
+    """Reads, writes and saves. Once damage shows, a store drops the memory."""
+    memory = wrap(storage.memory)
+    keys = [key_of(draws.randrange(160)) for _ in range(3)]
+    calls = [
+        lambda: memory.recall(keys[0]),
+        lambda: memory.top(keys[1], 3, force=True),
+        lambda: memory.insert(keys[2], "text"),
+        lambda: [memory.remove(key_of(n), VALUES[n % 6]) for n in range(draws.randrange(150))],
+        lambda: memory.__setitem__(keys[0], 7) if hasattr(memory, "items") else memory.capacity,
+        lambda: (storage.take_outdated(), storage.checkpoint(lambda name, body: None)),
+        lambda: (memory.digest(), len(memory)),
+        lambda: memory.shards(),
+        lambda: list(iter(memory)) if hasattr(memory, "items") else memory.field,
+        lambda: memory.merge(memory),
+    ]
+    for call in draws.sample(calls, 5):
+        # Mutated settings may be those of a frozen memory or another encoder, and counts huge.
+        with suppress(AttributeError, KeyError, OverflowError, TypeError, ValueError):
+            call()
+    settings, entries, pages = parts_of(wrap(storage.snapshot()))
+    try:
+        again = Storage.empty(settings)
+        for entry in entries:
+            again.replay(entry, "the saved journal")
+    except VerificationError as error:
+        raise AssertionError("what was accepted cannot be loaded once it is saved") from error
+    assert parts_of(wrap(again.memory))[2] == pages
+
+
+def attempt(target, draws):
+    key_of, settings, entries, pages = draws.choice(specimens())
+    storage = Storage.empty(mutated(settings, draws) if target == "settings" else settings)
+    if target == "entry":
+        chosen = draws.randrange(len(entries))
+        for number, entry in enumerate(entries):
+            storage.replay(mutated(entry, draws) if number == chosen else entry, "an entry")
+    elif target == "page":
+        # Giving the false page under the true one's name saves forging the pages above it.
+        names, pages = [blake3("page", body) for body in pages], list(pages)
+        chosen = draws.choice([-1, draws.randrange(len(pages))])
+        other = draws.choice(pages)
+        pages[chosen] = other if draws.random() < 0.05 else mutated(pages[chosen], draws)
+        source = dict(zip(names, pages, strict=True))
+        storage.attach(pages[-1], lambda name: source.get(name, b"\xff"))
+    use(storage, key_of, draws)
+
+
+def fuzz(target, seed, trials):
+    warnings.simplefilter("ignore")
+    cap_memory(1 << 31)
+    outcomes = Counter()
+    for trial in range(trials):
+        try:
+            attempt(target, random.Random(f"{seed} {trial}"))
+            outcomes["accepted"] += 1
+        except VerificationError:
+            outcomes["refused"] += 1
+        except BaseException as error:
+            error.add_note(f"with a mutated {target}, seed {seed}, trial {trial}")
+            raise
+    return outcomes
+
+
+@needs_fork
+@pytest.mark.parametrize("target", ["settings", "entry", "page"])
+def test_a_forgery_is_refused_or_behaves_as_a_memory(target):
+    outcomes = Child(fuzz, target, 0, 1500).result()
+    assert min(outcomes["accepted"], outcomes["refused"]) > 100
+
+
+if __name__ == "__main__":
+    for target in ("settings", "entry", "page"):
+        print(target, fuzz(target, sys.argv[1], int(sys.argv[2])), flush=True)
