@@ -28,6 +28,9 @@ TEXTS = [
         "𠀀㐀鿋",
         "😀👍🏽",
     ],
+    # Either side of each range of accents and of ideographs.
+    *["a\u02ff\u0300\u036f\u0371", "\u33ff\u3400\u9fff\ua000"],
+    "\U0001ffff\U00020000\U0003ffff\U00040000",
     *["القاهرة", "दिल्ली", "Ꭰꭰ", "x" * 30, "x" * 31, "x" * 33, "the quick brown fox " * 25],
 ]
 CASES = [

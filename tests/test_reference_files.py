@@ -9,6 +9,7 @@ import pytest
 
 import warm
 from reference import records, verifier
+from reference.notation import hashed
 from test_reference_support import (
     ENCODERS,
     LABELS,
@@ -68,6 +69,9 @@ def test_declared_values_and_frozen_memories(kind, levels, tmp_path):
 @pytest.mark.parametrize("kind", [warm.PhaseVectorMemory, warm.HolographicMemory])
 def test_an_empty_file(kind, tmp_path):
     kind().save(tmp_path / "empty")
+    with warm.open(tmp_path / "empty") as store:
+        store.insert_many([], [])
+        store.merge(kind())
     assert verified(tmp_path / "empty", kind()).entries == []
 
 
@@ -140,6 +144,7 @@ def test_an_open_holographic_store(values, tmp_path):
         ("DELETE FROM journal", "head"),
         ("UPDATE pages SET body = zeroblob(20)", "page"),
         ("DELETE FROM pages", "pages"),
+        (f"INSERT INTO pages VALUES (x'{hashed('page', b'').hex()}', 0, x'')", "pages"),
     ],
 )
 def test_both_verifiers_refuse_damage(damage, subject, tmp_path):

@@ -59,7 +59,8 @@ class Holographic(Memory):
         chance = min(max(chance, 0.0), 0.25)
         z = float(deviations(len(book.labels), self.error_rate)) / 65536
         bar = max(self.min_score, match.noise * z)
-        return match.score - float(self.counts[atom(match.value)] - 1) * chance >= bar
+        others = max(self.counts[atom(match.value)] - 1, 0)
+        return match.score - float(others) * chance >= bar
 
     def saved(self):
         """The snapshot."""
