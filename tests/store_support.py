@@ -46,6 +46,11 @@ def holographic(facts=0, dim=1024):
     return memory
 
 
+def insert_range(store, keys):
+    for n in keys:
+        store.insert(n, f"v{n % 7}")
+
+
 both_memories = pytest.mark.parametrize("make", [growing, holographic])
 past_capacity = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
 
@@ -143,4 +148,4 @@ def cap_memory(spare=1 << 29):
     if os.path.exists("/proc/self/statm"):
         with open("/proc/self/statm") as file:
             limit = int(file.read().split()[0]) * resource.getpagesize() + spare
-        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+        resource.setrlimit(resource.RLIMIT_AS, (limit, resource.getrlimit(resource.RLIMIT_AS)[1]))

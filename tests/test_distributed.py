@@ -95,6 +95,13 @@ def test_declared_values_reach_the_workers(client, batches, tmp_path):
     check_file(path, digest, like, keys, values)
 
 
+def test_the_driver_warns_once_of_too_many_facts(client, tmp_path):
+    batches = in_batches(range(3000), ["v"] * 3000, 1000)
+    with pytest.warns(warm.CapacityWarning) as caught:
+        build_batches(batches, tmp_path / "m.warm", like=HolographicMemory(dim=256))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 def test_columns_keep_their_types_and_every_digit(client, tmp_path):
     big, path = 2**62 + 1, tmp_path / "m.warm"
     times = pd.to_datetime(["2024-01-01 12:00:00.000000001"]).tz_localize("Asia/Tokyo")

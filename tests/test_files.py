@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 
+import numpy as np
 import pytest
 
 import warm
@@ -49,6 +50,21 @@ def test_any_name_is_a_plain_file_name(name, tmp_path, monkeypatch):
         store[1] = "v1"
     assert os.listdir(tmp_path) == [name]
     assert warm.load(tmp_path / name).items() == growing(2).items()
+
+
+def test_a_file_names_its_application_and_version_to_other_tools(tmp_path):
+    header = saved(growing(), tmp_path).read_bytes()[:100]
+    assert (header[68:72], header[60:64]) == (b"WARM", bytes([0, 0, 0, 1]))
+
+
+def test_values_that_sqlite_would_change_come_back_as_they_were(tmp_path):
+    values = [np.int64(7), np.float64(0.5), np.True_, 2**63 - 1, "007", "a\0b", "", b""]
+    with warm.open(path := saved(growing(), tmp_path)) as store:
+        store.insert_many(np.arange(8), values)
+        with pytest.raises(ValueError, match="NaN"):
+            store[9] = np.nan
+    found = [value for _, value in warm.load(path).items()]
+    assert repr(found) == repr([7, 0.5, True, *values[3:]])
 
 
 def test_saving_keeps_a_files_rights_and_the_links_to_it(tmp_path):

@@ -66,27 +66,37 @@ class Connection(ForkSafe):
 
     def try_begin(self, *, write: bool) -> None:
         """Start a transaction on the file now at the path."""
-        self.rollback()
-        status = self._status()
-        try:
-            if self._sqlite is None or _identity(status) != self._identity:
-                self._connect(_identity(status))
-            elif write or status.st_ctime_ns != self._changed_at:
-                # SQLite trusts its cache by a count of commits, which another file that was
-                # copied over this one may share.
-                self._run("PRAGMA shrink_memory")
-            self._changed_at = status.st_ctime_ns
-            self._run("BEGIN IMMEDIATE" if write else "BEGIN")
-            schema = self._run("PRAGMA schema_version")  # takes a reader's lock
-            if _identity(self._status()) != self._identity:
-                self.close()
-                self.try_begin(write=write)
-            elif schema != self._checked:
-                self._check_file()
-                self._checked = schema
-        except sqlite3.OperationalError as error:
+        while True:
             self.rollback()
-            raise _Locked if primary_code(error) == sqlite3.SQLITE_BUSY else error from None
+            status = self._status()
+            try:
+                schema = self._lock(status, write)
+            except sqlite3.Error as error:
+                self.rollback()
+                if primary_code(error) == sqlite3.SQLITE_BUSY:
+                    raise _Locked from None
+                # A file that was replaced just now can fail on its successor's rollback journal.
+                if _identity(self._status()) == _identity(status):
+                    raise
+            else:
+                if _identity(self._status()) == _identity(status):
+                    break
+            self.close()
+        if schema != self._checked:
+            self._check_file()
+            self._checked = schema
+
+    def _lock(self, status: os.stat_result, write: bool) -> object:
+        """Take the lock, and return the version of the schema."""
+        if self._sqlite is None or _identity(status) != self._identity:
+            self._connect(_identity(status))
+        elif write or status.st_ctime_ns != self._changed_at:
+            # SQLite trusts its cache by a count of commits, which another file that was copied
+            # over this one may share.
+            self._run("PRAGMA shrink_memory")
+        self._changed_at = status.st_ctime_ns
+        self._run("BEGIN IMMEDIATE" if write else "BEGIN")
+        return self._run("PRAGMA schema_version")  # a reader takes its lock only here
 
     def lease(self) -> Lease:
         """For a write transaction in which the user's code runs."""
