@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust -name '*.rs' -o -name Cargo.toml)
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: build demo test lint bench wheel clean
+.PHONY: build demo test test-arm lint bench wheel clean
 
 build: .venv/built
 
@@ -14,6 +14,13 @@ demo: .venv/built
 test: .venv/built .venv/test.installed
 	cargo test --locked -p warm-core
 	$(BIN)/python -m pytest -q
+
+# The NEON kernels, from an x86 machine. It takes Rust's standard library for this target, and
+# Debian's gcc-aarch64-linux-gnu and qemu-user.
+test-arm:
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
+	cargo test --locked -p warm-core --target aarch64-unknown-linux-gnu --tests -- --show-output
 
 lint: .venv/test.installed
 	$(BIN)/ruff check .
