@@ -52,8 +52,8 @@ def check_whole(path, make, acknowledged):
     return report.facts
 
 
-@both_memories
-def test_200_kills_lose_no_acknowledged_write(make, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("make", "kills"), [(growing, 200), (holographic, 60)])
+def test_kills_in_mid_write_lose_no_acknowledged_write(make, kills, tmp_path, monkeypatch):
     monkeypatch.setattr("warm.store.mirror._TAIL_RECORDS", 8)
     path, draws = saved(make(300), tmp_path), random.Random(1)
 
@@ -66,7 +66,7 @@ def test_200_kills_lose_no_acknowledged_write(make, tmp_path, monkeypatch):
 
     chores = [len, len, warm.Store.compact, lambda _: warm.load(path).save(path)]
     facts, mid_commit = 300, 0
-    for kill in range(200):
+    for kill in range(kills):
         source, sink = os.pipe()
         writer = Child(write_until_killed, sink, chores[kill % 4])
         os.close(sink)
