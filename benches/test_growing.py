@@ -65,3 +65,11 @@ def test_growth(benchmark, note, facts):
     assert len(mem) == facts
     nanoseconds = benchmark.stats["median"] / facts * 1e9
     note(f"{facts:,} shuffled facts: {nanoseconds:,.0f} ns and {nbytes / facts:.0f} bytes a fact")
+
+
+def test_sizes(note):
+    mem, tree = contenders()
+    # A node of the tree is nine words.
+    tree_bytes = tree.data.nbytes + tree.indices.nbytes + 72 * tree.size
+    assert len(mem) == tree.n
+    note(f"bytes a numeric key: WARM {mem.nbytes / KEYS:.0f}, cKDTree {tree_bytes / KEYS:.0f}")
