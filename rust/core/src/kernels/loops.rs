@@ -225,21 +225,34 @@ fn butterfly<L: Lanes>(lanes: L, a: L::Vector, b: L::Vector) -> [L::Vector; 2] {
 }
 
 #[inline(always)]
-pub fn walsh_products<L: Lanes>(lanes: L, field: &[u8], cue: &[i8]) -> [i32; 16] {
-    assert!(field.len() == cue.len() && field.len().is_multiple_of(2 * BLOCK));
-    // Two blocks a step give each chain of dot products time to finish.
-    let mut sums = [lanes.splat8(0); 8];
-    let registers = BLOCK / L::WIDTH;
-    for (field, cue) in zip(field.chunks_exact(2 * BLOCK), cue.chunks_exact(2 * BLOCK)) {
-        for (i, sum) in sums[..2 * registers].iter_mut().enumerate() {
-            let at = i * L::WIDTH;
-            *sum = lanes.dot4(*sum, lanes.load(&field[at..]), lanes.load(&cue[at..]));
+pub fn walsh_products<L: Lanes, const N: usize>(
+    lanes: L,
+    field: &[u8],
+    cues: [&[i8]; N],
+) -> [[i32; 16]; N] {
+    let (field, rest) = field.as_chunks::<{ 2 * BLOCK }>();
+    assert!(rest.is_empty() && cues.iter().all(|cue| cue.len() == 2 * BLOCK * field.len()));
+    let mut blocks = [&[][..]; N];
+    for (blocks, cue) in zip(&mut blocks, cues) {
+        *blocks = &cue.as_chunks::<{ 2 * BLOCK }>().0[..field.len()];
+    }
+    let mut bins = [[0; 16]; N];
+    for register in 0..BLOCK / L::WIDTH {
+        // Two blocks a step give each chain of dot products time to finish.
+        let (mut sums, at) = ([[lanes.splat8(0); 2]; N], register * L::WIDTH);
+        for (step, field) in field.iter().enumerate() {
+            let (first, second) = (lanes.load(&field[at..]), lanes.load(&field[at + BLOCK..]));
+            for (sums, cue) in zip(&mut sums, blocks) {
+                sums[0] = lanes.dot4(sums[0], first, lanes.load(&cue[step][at..]));
+                sums[1] = lanes.dot4(sums[1], second, lanes.load(&cue[step][at + BLOCK..]));
+            }
+        }
+        for (bins, [first, second]) in zip(&mut bins, sums) {
+            lanes.store(&mut bins[at / 4..], lanes.add32(first, second));
         }
     }
-    let mut bins = [0; 16];
-    for (i, bins) in bins.chunks_exact_mut(L::WIDTH / 4).enumerate() {
-        lanes.store(bins, lanes.add32(sums[i], sums[i + registers]));
+    for bins in &mut bins {
+        walsh(lanes, bins);
     }
-    walsh(lanes, &mut bins);
     bins
 }

@@ -167,10 +167,10 @@ pub fn walsh(values: &mut [i32]) {
     dispatch!(lanes => loops::walsh(lanes, values))
 }
 
-/// For each of 16 Walsh rows, the sum of `field[i] * cue[i]` under the row's sign at `i / 4`.
+/// For each cue and 16 Walsh rows, the sum of `field[i] * cue[i]` under the sign at `i / 4`.
 /// Lengths are a multiple of twice [`BLOCK`], and no byte of `field` is over 127.
-pub fn walsh_products(field: &[u8], cue: &[i8]) -> [i32; 16] {
-    dispatch!(lanes => loops::walsh_products(lanes, field, cue))
+pub fn walsh_products<const N: usize>(field: &[u8], cues: [&[i8]; N]) -> [[i32; 16]; N] {
+    dispatch!(lanes => loops::walsh_products(lanes, field, cues))
 }
 
 /// The inner product of each of `probes` with each of `rows`, probe by probe. Both hold rows of

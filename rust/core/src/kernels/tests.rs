@@ -159,7 +159,10 @@ fn walsh_products_do_not_saturate() {
             for (field, cue) in [(small, random::<i8>(10, len)), extreme(127), extreme(-127)] {
                 let term = |row, i| sign(row, i / 4) * i32::from(field[i]) * i32::from(cue[i]);
                 let expected = std::array::from_fn(|row| (0..len).map(|i| term(row, i)).sum());
-                assert_eq!(walsh_products(&field, &cue), expected);
+                assert_eq!(walsh_products(&field, [&cue]), [expected]);
+                let (zeros, none) = (vec![0; len], [0; 16]);
+                let together = walsh_products(&field, [&zeros, &cue, &zeros, &cue]);
+                assert_eq!(together, [none, expected, none, expected]);
             }
         }
     });

@@ -5,7 +5,6 @@
 //! from beating them.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::iter::zip;
 
 use super::Settings;
@@ -43,34 +42,82 @@ pub fn rank(
 ) -> Vec<Ranking> {
     let dim = Layout::of(settings).dim;
     let mut phases = Buffer::zeros(dim);
-    let room = |_| (Cue::new(dim), vec![[NONE; MAX_ROWS]; shards.len()]);
-    let mut scans: Vec<_> = cues.iter().take(GROUP).map(room).collect();
+    let len = cues.len().min(GROUP);
+    let mut probes: Vec<_> = (0..len).map(|_| Cue::new(dim)).collect();
+    let mut scans = vec![Scan { rows: Vec::new(), highest: Vec::new() }; len];
     let mut rankings = Vec::with_capacity(cues.len());
     for group in cues.chunks(GROUP) {
-        let scans = &mut scans[..group.len()];
-        for ((probe, _), cue) in zip(&mut *scans, group) {
+        for ((probe, scan), cue) in zip(zip(&mut probes, &mut scans), group) {
             settings.embedder.write(cue, &mut phases);
             probe.set(&phases);
+            scan.rows.clear();
+            scan.highest.clear();
         }
-        for (place, (leaf, shard)) in shards.iter().enumerate() {
-            for (probe, rough) in &mut *scans {
-                let products = shard.products(probe);
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for (row, (out, product)) in zip(&mut rough[place], products).enumerate() {
-                            let similarity = shard.similarity(product, ROUGH_BITS);
-                            *out = if row < leaf.rows.len() { similarity } else { NONE };
-                        }
-                    },
-                );
+        let (fours, rest) = probes[..group.len()].as_chunks::<4>();
+        let (scans_of_fours, scans_of_rest) = scans.split_at_mut(4 * fours.len());
+        for (place, &(leaf, shard)) in shards.iter().enumerate() {
+            shards.get(place + 1).inspect(|(_, next)| next.prefetch());
+            for (probes, scans) in zip(fours, scans_of_fours.chunks_mut(4)) {
+                Scan::extend(scans, leaf, shard, probes);
+            }
+            for (probe, scan) in zip(rest, scans_of_rest.chunks_mut(1)) {
+                Scan::extend(scan, leaf, shard, std::array::from_ref(probe));
             }
         }
-        for ((_, rough), cue) in zip(scans, group) {
-            rankings.push(decide(settings, facts, shards, cue, rough, ask));
+        for (scan, cue) in zip(&mut scans, group) {
+            rankings.push(decide(settings, facts, shards, cue, scan, ask));
         }
     }
     rankings
+}
+
+/// One cue's rough similarity to the rows of each shard, and the highest of each shard.
+#[derive(Clone)]
+struct Scan {
+    rows: Vec<[i32; MAX_ROWS]>,
+    highest: Vec<i32>,
+}
+
+impl Scan {
+    #[inline]
+    fn extend<const N: usize>(scans: &mut [Self], leaf: &Leaf, shard: &Shard, cues: &[Cue; N]) {
+        let (products, len) = (shard.products(cues), leaf.rows.len() as i32);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (scan, mut rows) in zip(scans, products) {
+                    for (row, at) in zip(&mut rows, 0..MAX_ROWS as i32) {
+                        let similarity = shard.similarity(*row, ROUGH_BITS);
+                        *row = if at < len { similarity } else { NONE };
+                    }
+                    scan.highest.push(rows.iter().copied().fold(NONE, i32::max));
+                    scan.rows.push(rows);
+                }
+            },
+        );
+    }
+
+    /// The places of the `len` highest rows. Ties go to the earlier row.
+    fn leaders(&self, len: usize) -> Vec<usize> {
+        // So many shards have a row this high, which rules out most of the others unread.
+        let mut highest = self.highest.clone();
+        let floor = match highest.len().checked_sub(len) {
+            Some(lower) => *highest.select_nth_unstable(lower).1,
+            None => NONE + 1,
+        };
+        let rows = self.rows.as_flattened();
+        let mut places: Vec<_> = self.at_least(floor).collect();
+        places.sort_unstable_by_key(|&place| (Reverse(rows[place]), place));
+        places.truncate(len);
+        places
+    }
+
+    /// The place of each row that is at least `floor`.
+    fn at_least(&self, floor: i32) -> impl Iterator<Item = usize> {
+        let shards = (0..self.highest.len()).filter(move |&shard| self.highest[shard] >= floor);
+        let places = shards.flat_map(|shard| shard * MAX_ROWS..(shard + 1) * MAX_ROWS);
+        places.filter(move |&place| self.rows.as_flattened()[place] >= floor)
+    }
 }
 
 fn decide<'a>(
@@ -78,7 +125,7 @@ fn decide<'a>(
     facts: &'a FactTable,
     shards: &[(&Leaf, &Shard)],
     cue: &Key,
-    rough: &mut [[i32; MAX_ROWS]],
+    scan: &mut Scan,
     ask: Ask,
 ) -> Ranking {
     let (layout, min_score) = (Layout::of(settings), settings.standard.min_score());
@@ -89,8 +136,8 @@ fn decide<'a>(
         let Row::Key(key) = row else { unreachable!("keys are text") };
         best.offer(facts, key, overlap.with(key.text()));
     };
-    for place in leaders(rough, SHORTLIST.saturating_mul(ask.limit)) {
-        rough.as_flattened_mut()[place] = NONE;
+    for place in scan.leaders(SHORTLIST.saturating_mul(ask.limit)) {
+        scan.rows.as_flattened_mut()[place] = NONE;
         rescore(place, &mut best);
     }
     if let Some(&(last, ..)) =
@@ -100,10 +147,7 @@ fn decide<'a>(
         let slack =
             ((9 * layout.rows_per_shard() as u64) << (2 * ROUGH_BITS - 1)) / layout.dim as u64;
         let floor = (last * f64::from(1 << ROUGH_BITS)) as i32 - slack.isqrt() as i32;
-        above(rough, floor - 1, |place, _| {
-            rescore(place, &mut best);
-            floor - 1
-        });
+        scan.at_least(floor).for_each(|place| rescore(place, &mut best));
     }
     let best = best.trim();
     let matches = best.iter().enumerate().take(ask.limit).map(|(rank, &(score, _, value))| {
@@ -142,31 +186,5 @@ impl<'a> Best<'a> {
         scored.retain(|&(.., value)| seen.len() < self.depth && seen.insert(value));
         self.bar = scored.get(self.depth - 1).map_or(0.0, |&(score, ..)| score);
         scored
-    }
-}
-
-/// The places of the `len` highest rows. Ties go to the earlier row.
-fn leaders(rough: &[[i32; MAX_ROWS]], len: usize) -> Vec<usize> {
-    let mut weakest_first = BinaryHeap::new();
-    above(rough, NONE, |place, similarity| {
-        if weakest_first.len() == len {
-            weakest_first.pop();
-        }
-        weakest_first.push((Reverse(similarity), place));
-        weakest_first.peek().filter(|_| weakest_first.len() == len).map_or(NONE, |row| row.0.0)
-    });
-    weakest_first.into_sorted_vec().into_iter().map(|(_, place)| place).collect()
-}
-
-/// Visits each row that is over `floor`. A visit gives the floor from there on.
-fn above(rough: &[[i32; MAX_ROWS]], mut floor: i32, mut visit: impl FnMut(usize, i32) -> i32) {
-    for (shard, rows) in rough.iter().enumerate() {
-        if rows.iter().fold(false, |any, &similarity| any | (similarity > floor)) {
-            for (row, &similarity) in rows.iter().enumerate() {
-                if similarity > floor {
-                    floor = visit(shard * MAX_ROWS + row, similarity);
-                }
-            }
-        }
     }
 }

@@ -91,8 +91,10 @@ fn vote(
     let mut votes = SmallVec::<[(&Atom, i128, f64); 8]>::new();
     for (leaf, rows) in heard {
         let shard = Layout::of(settings).shard(leaf);
-        let (products, threshold) =
-            (shard.products(&scratch.cue), standard.threshold(shard.noise, tests));
+        let ([products], threshold) = (
+            shard.products(std::array::from_ref(&scratch.cue)),
+            standard.threshold(shard.noise, tests),
+        );
         for row in rows_in(*rows) {
             if ask.force || i64::from(products[row]) > threshold {
                 let noise = as_score(shard.vote(row, shard.noise));

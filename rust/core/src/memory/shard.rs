@@ -1,5 +1,6 @@
 //! One small field of a growing memory: up to 16 rows, each bound to a Walsh codeword.
 
+use std::array::from_fn;
 use std::iter::zip;
 use std::sync::LazyLock;
 
@@ -109,8 +110,7 @@ impl Folder {
 /// Adds `parts` under the signs of Walsh row `row`. Each sign spans the four dimensions that
 /// one lane of a byte dot product adds up.
 fn add_signed<T: Copy + Into<i16>>(sums: &mut [i16], parts: &[T], row: usize) {
-    let signs: [i16; BLOCK] =
-        std::array::from_fn(|d| 1 - 2 * ((row & (d / 4)).count_ones() as i16 & 1));
+    let signs: [i16; BLOCK] = from_fn(|d| 1 - 2 * ((row & (d / 4)).count_ones() as i16 & 1));
     vectorised(
         #[inline(always)]
         || {
@@ -139,16 +139,16 @@ impl Cue {
     pub fn set(&mut self, phases: &[u8]) {
         static EMPTY: LazyLock<Vec<u8>> = LazyLock::new(|| vec![PEAK as u8; 2 * MAX_DIM]);
         kernels::phasor_planes(&mut self.planes, phases);
-        self.offsets = kernels::walsh_products(&EMPTY[..self.planes.len()], &self.planes);
+        [self.offsets] = kernels::walsh_products(&EMPTY[..self.planes.len()], [&self.planes]);
     }
 }
 
 impl Shard {
-    /// The inner product of the field with the cue bound to each row's codeword.
+    /// The inner product of the field with each cue bound to each row's codeword.
     #[inline]
-    pub fn products(&self, cue: &Cue) -> [i32; MAX_ROWS] {
-        let raised = kernels::walsh_products(&self.planes, &cue.planes);
-        std::array::from_fn(|row| raised[row] - cue.offsets[row])
+    pub fn products<const N: usize>(&self, cues: &[Cue; N]) -> [[i32; MAX_ROWS]; N] {
+        let raised = kernels::walsh_products(&self.planes, cues.each_ref().map(|cue| &*cue.planes));
+        from_fn(|cue| from_fn(|row| raised[cue][row] - cues[cue].offsets[row]))
     }
 
     /// An inner product with a row as a score, with `VOTE_BITS` fractional bits.
