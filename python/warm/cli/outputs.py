@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from warm.store.draft import _replacing
+from warm.store.draft import replacing
 from warm.store.errors import reporting
 
 
@@ -28,7 +28,7 @@ def check_output(output: Path, inputs: Iterable[Path | None], force: bool) -> No
 @contextmanager
 def drafting(output: Path, force: bool) -> Iterator[Path]:
     """A file to fill, which becomes `output` if the block succeeds."""
-    with reporting("save", output), _replacing(output, force) as draft:
+    with reporting("save", output), replacing(output, force) as draft:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())

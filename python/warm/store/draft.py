@@ -37,7 +37,7 @@ class Draft:
 def drafting(path: Path, settings: bytes, *, overwrite: bool) -> Generator[Draft, None, None]:
     # A draft that fails is thrown away, so it needs no rollback journal.
     pragmas = "journal_mode = OFF", "synchronous = FULL"
-    with _replacing(path, overwrite) as file:
+    with replacing(path, overwrite) as file:
         db = NewDatabase(file, *pragmas)
         with finishing(db.close):
             db.create(settings)
@@ -48,7 +48,7 @@ def drafting(path: Path, settings: bytes, *, overwrite: bool) -> Generator[Draft
 
 
 @sure_contextmanager
-def _replacing(path: Path, overwrite: bool) -> Generator[pathlib.Path, None, None]:
+def replacing(path: Path, overwrite: bool) -> Generator[pathlib.Path, None, None]:
     """Give an empty file beside `path`, and put it in place if the block succeeds."""
     target = pathlib.Path(os.path.realpath(os.fsdecode(path)))  # a link keeps pointing at it
     old = None
