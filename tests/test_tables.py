@@ -2,15 +2,17 @@
 
 import json
 import tracemalloc
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from uuid import UUID
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from test_cli_support import build, call, in_empty_folder, refused_build, succeed, write  # noqa: F401
-from warm import PhaseVectorMemory, load
+from warm import PhaseVectorMemory, encode, load
 from warm.tables.formats import open_table
 from warm.tables.table import MAX_CELL, MAX_ROW, Listener, ReadOptions
 from warm.tables.text import BLOCK_BYTES
@@ -39,10 +41,13 @@ SAVED = {
     "bars": CLEAN.replace(",", "|"),
     "excel hint": "sep=:\n" + CLEAN.replace(",", ":"),
     "title": "Sizes,\n,\n" + CLEAN,
+    "title in the second column": ",Sizes\n,\n" + CLEAN,
     "blank rows": CLEAN.replace("007\n", "007\n\n,\n  \n") + ",,,\n",
     "header case": CLEAN.replace("size,zone", " SIZE ,Zone"),
     "spaces and quotes": 'size, zone\n -3 , "007"\n"0.25", Zürich \n"1,234.5",NA\n',
     "trailing separator": CLEAN.replace("\n", ",\n"),
+    "remarks in a column without a name": "size,zone,\n-3,007,\n0.25,Zürich,see\n1234.5,NA,\n",
+    "index without a name": ",size,zone\n0,-3,007\n1,0.25,Zürich\n2,1234.5,NA\n",
     "other row order": "size,zone\n1234.5,NA\n-3,007\n.25,Zürich\n",
 }
 
@@ -95,6 +100,7 @@ def test_parquet_times_and_bytes_are_exact():
     [
         (["a", None], "row 2, column 'value': the cell is empty"),
         ([1.5, float("nan")], "row 2, column 'value': the cell is empty"),
+        ([timedelta(1), timedelta(2)], "column 'value': it holds durations"),
         ([[1], [2]], "column 'value': it holds a list"),
     ],
 )
@@ -142,6 +148,9 @@ def test_other_encodings_must_be_named():
         ('1,"a" b\n', "line 2: text follows the closing quote", "--no-quotes", ['"a" b']),
         ('1,"a\n2,b"\n', "line 2, column 'v': a quoted cell runs to", "--quotes", ["a\n2,b"]),
         ("1,a\nk,v\n2,b\n", "line 3: it repeats the header", "--skip-line 3", "ab"),
+        ("1,a\n\ufeffk,v\n2,b\n", "line 3: it repeats the header", "--skip-line 3", "ab"),
+        ('1,a\n\ufeff"K","V"\n2,b\n', "line 3: it repeats the header", "--skip-line 3", "ab"),
+        ("1,a\n\nSource: GeoNames, 2024\n", "line 4: it looks like a note", "--skip-line 4", "a"),
         ("a,1\nTotal,1\n", "line 3: it looks like a row of totals", "--keep-line 3", "11"),
     ],
 )
@@ -151,6 +160,71 @@ def test_a_doubtful_row_names_the_option_that_settles_it(rows, message, option, 
     assert option in refusal
     memory = build("k,v\n" + rows, f"--as symbol {option}")
     assert [value for _, value in memory.items()] == list(values)
+
+
+@pytest.mark.parametrize(
+    "above", ["Cities, 2024\n", "By,Ana,\nDate,2024-01-31,\n,,\n", "# a, b\n#\n"]
+)
+def test_narrower_lines_above_a_header_need_no_names(above):
+    assert build(above + "lat,lon,zone\n1,2,a\n3,4,b\n5,6,c\n")[1, 2] == "a"
+
+
+def test_a_header_narrower_than_its_rows_is_not_passed_over():
+    assert "line 2: the row has 3 cells" in refused_build("k,v\n1,x,a\n2,y,b\n")
+    assert "line 2: the row has 3 cells" in refused_build(
+        "k,v\np,x,a\nq,y,b\n", "--key 2 --value 1"
+    )
+    assert "line 3: the row has 4 cells" in refused_build("k,v,\n1,a,\n2,b,c,\n")
+    assert "line 3: the row has 3 cells" in refused_build("k,v,\n1,a\n2,b,c\n")
+
+
+@pytest.mark.parametrize("options", ["", "--value zone", "--key 1 --value 2"])
+def test_an_index_without_a_name_is_the_key_of_a_lone_column(options):
+    assert build(",zone\nParis,a\nOslo,b\n", options).items() == [("oslo", "b"), ("paris", "a")]
+
+
+@pytest.mark.parametrize(
+    "cues", ["name\nOslo\nBath, UK\nRome\n", ',name\n0,Oslo\n1,"Bath, UK"\n2,Rome']
+)
+def test_a_lone_column_of_cues_keeps_every_row(cues):
+    build('k,v\nOslo,a\n"Bath, UK",b\nRome,c\n')
+    write("cues.csv", cues)
+    assert succeed("recall t.warm --from cues.csv").split()[::2] == ["a", "b", "c"]
+
+
+def test_a_name_may_hold_a_comma():
+    assert build('"size, cm",v,w\n1,a,b\n', "--key 'Size, cm' --value w").items() == [(1, "b")]
+
+
+@pytest.mark.parametrize("row", [("Key", "VALUE"), ("\ufeffkey", "value"), ("Note: x", "a")])
+def test_facts_that_look_like_a_header_or_a_note_are_exported(row):
+    memory = PhaseVectorMemory(encode.Symbol())
+    memory.insert(*row)
+    memory.save("s.warm")
+    assert build(succeed("export s.warm"), "--like s.warm").items() == [row]
+
+
+@pytest.mark.parametrize(
+    "index",
+    [pd.Index([10, 25, 30], name="k"), pd.RangeIndex(10, 40, 10, name="k"), pd.Index([10, 5, 30])],
+)
+def test_a_pandas_index_comes_first_in_parquet(index, monkeypatch):
+    monkeypatch.setattr("warm.tables.parquet._BATCH_ROWS", 2)
+    frame = pd.DataFrame({"v": list("abc")}, index)
+    memory = build(frame.to_parquet(), name="t.parquet")
+    assert memory.items() == sorted(zip(index, "abc", strict=True))
+    assert memory.digest() == build(frame.to_csv()).digest()
+
+
+def test_parquet_spellings_from_pandas_and_arrow():
+    frame = pd.DataFrame({"k": [1, 2, 3], "v": [12345678901.0, 0.1, 1e20]}, [7, 3, 4])
+    facts = build(frame.to_parquet(), name="t.parquet").items()
+    assert facts == [(1, "12345678901"), (2, "0.1"), (3, "1e+20")]
+    frame["k"] = pd.period_range("2024-01-01", periods=3)
+    assert "durations or periods" in refused_build(frame.to_parquet(), name="t.parquet")
+    uuid = UUID(int=2**128 - 1)
+    pq.write_table(pa.table({"k": [1], "v": pa.array([uuid.bytes], pa.uuid())}), "t.parquet")
+    assert build(Path("t.parquet").read_bytes(), name="t.parquet")[1] == str(uuid)
 
 
 def test_skipped_empty_rows_are_counted_once():
@@ -177,6 +251,9 @@ def test_columns_are_never_guessed_among_several():
 def test_a_first_row_of_data_is_not_taken_for_a_header():
     assert "--no-header" in refused_build("1,a\n2,b\n")
     assert "--no-header" in refused_build("1,a\n2,b\n", "--key 1 --value 2")
+    assert "--no-header" in refused_build("31 Jan 2024,a\n1 Feb 2024,b\n")
+    write("t.csv", "Paris,a\nOslo,b\n")
+    assert "taking line 1 for a header" in call("build t.csv -o n.warm --key 1 --value 2").err
     assert build("1,a\n2,b\n", "--no-header").items() == [(1, "a"), (2, "b")]
     assert build("1,a\n2,b\n", "--header-line 1").items() == [(2, "b")]
 

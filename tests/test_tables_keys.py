@@ -94,6 +94,10 @@ def test_spellings_of_times():
         "January 31st, 2024 at 1:05pm",
         "Wed, 31 Jan 2024 13:05:00 GMT",
         "20240131T130500Z",
+        "Jan-31-2024 13:05",
+        "2024-Jan-31 13:05",
+        "2024. 01. 31. 13:05",
+        "2024年1月31日 13:05",
     ]
     assert keys(cells, TIME) == [datetime(2024, 1, 31, 13, 5, tzinfo=UTC)] * len(cells)
     assert keys(["2024-01-31 12:00 am"], TIME) == [datetime(2024, 1, 31, tzinfo=UTC)]

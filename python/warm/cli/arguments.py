@@ -46,7 +46,7 @@ def typed_batch(
     rows = []
     for key in map(as_typed, keys):
         cells = key.split(separator) if is_numeric else [key]
-        if len(cells) != width:
+        if len(cells) != width or (is_numeric and not all(cells)):
             shape = f"{width} numbers joined by {separator!r}" if width > 1 else "one number"
             raise ValueError(f"a key of this store is {shape}, not {quoted(key)}")
         rows.append(cells if value is None else [*cells, as_typed(value)])

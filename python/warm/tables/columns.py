@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from warm.tables.dates import date_fields
 from warm.tables.table import TYPE_SUFFIX, Chunk, Table, TableError, folded, quoted
 
 _LATITUDE = re.compile(r"(.*[\W_])?lat(itude)?([\W_].*)?")
@@ -58,13 +59,17 @@ def find_columns(table: Table, width: int | None, *, with_value: bool) -> Column
     `width` is the number of columns in a key, if that is known.
     """
     options = table.options
-    keys = [_named(table, name) for name in options.key_names]
+    # One column's name may hold a comma.
+    keys = _called(table, range(len(table.names)), options.key) if options.key else []
+    keys = keys or [_named(table, name) for name in options.key_names]
     value = _named(table, options.value) if with_value and options.value is not None else None
     free = [column for column in _visible(table) if column not in (*keys, value)]
     guessed = not keys or (with_value and value is None)
     if with_value and value is None and (called := _called(table, free, "value")):
         value = called[0]
         free.remove(value)
+    if not keys and with_value and len(table.names) == 2 and not table.names[0]:
+        keys = [0]  # the index of a pandas Series
     if not keys:
         keys = _guess_keys(table, free, width, spare=int(with_value and value is None))
         free = [column for column in free if column not in keys]
@@ -77,11 +82,14 @@ def find_columns(table: Table, width: int | None, *, with_value: bool) -> Column
     columns = Columns(table, keys, value)
     if guessed or all(name.strip().isdecimal() for name in options.key_names):
         _refuse_data_as_header(columns)
-    if guessed:
-        chosen = f"--key {quoted(','.join(table.names[column] for column in keys))}"
+    # Numbers do not show that the first row is a header, so that is a choice as well.
+    is_numbered = all(name.strip().isdecimal() for name in options.column_names)
+    chose_header = table.header_line and options.header_line is None
+    if guessed or (is_numbered and chose_header):
+        chosen = f"--key {quoted(','.join(map(table.label, keys)))}"
         if value is not None:
-            chosen += f" --value {quoted(table.names[value])}"
-        if table.header_line:
+            chosen += f" --value {quoted(table.label(value))}"
+        if chose_header:
             chosen += f", taking line {table.header_line} for a header (else pass --no-header)"
         table.listener.note(f"{table.name}: chose {chosen}")
     return columns
@@ -148,13 +156,17 @@ def _refuse_data_as_header(columns: Columns) -> None:
     table = columns.table
     if table.header_line and table.options.header_line is None:
         for column in columns.used:
-            if _NUMERIC.fullmatch(table.names[column]):
+            if _NUMERIC.fullmatch(table.names[column]) or _is_date_key(columns, column):
                 raise table.error(
                     table.header_line,
                     (),
                     f"{quoted(table.names[column])} looks like data, not a column's name; "
                     "pass --no-header, or say where the header is with --header-line",
                 )
+
+
+def _is_date_key(columns: Columns, column: int) -> bool:
+    return column in columns.keys and date_fields(columns.table.names[column]) is not None
 
 
 def _name_it(table: Table, remedy: str) -> TableError:

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warm import _times
-from warm.tables.columns import Columns
 from warm.tables.durations import UNITS
 from warm.tables.table import DateOrder, TableError, quoted
+
+if TYPE_CHECKING:
+    from warm.tables.columns import Columns
 
 Times = NDArray[np.datetime64] | list[Any]
 
@@ -31,7 +33,9 @@ _DATES = (
     r"(?P<year>-\d{3,9}|\+?\d{4,9})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
     rf"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)(?P=mark) ?{_YEAR}",
     rf"{_DAY}\.?[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
-    rf"{_MONTH} {_DAY},? {_YEAR}",
+    rf"{_MONTH}[-/ ]{_DAY}(,? |[-/]){_YEAR}",
+    rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
+    r"(?P<year>\d{4})[.年년] ?(?P<month>\d\d?)[.月월] ?(?P<day>\d\d?)[.日일]?",
     r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
 )
 _WEEKDAY = r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
@@ -79,7 +83,7 @@ def _nanoseconds(fields: dict[str, str]) -> int:
 class DateReader:
     """Reads the key column of one table. All its dates put the day and the month in one order."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: "Columns") -> None:
         self._columns, self._table = columns, columns.table
 
     def read(self, lines: Sequence[int], column: int, cells: list[str]) -> Times:

@@ -23,15 +23,29 @@ from warm.tables.text import read_lines
 
 _USUAL_MARKS = {",": DecimalMark.POINT, ";": DecimalMark.COMMA}
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal):?")
+_NOTE = re.compile(r"(sources?|notes?|quelle|fuente|fonte) ?:")
 _AMOUNT = re.compile(r"\W{0,3}\d[\d\W]*")
 _QUOTE_REMEDY = 'write a quote inside quotes as "", or pass --no-quotes if quotes are plain text'
 
 _Rows = tuple[Sequence[int], list[list[str]]]
 
 
-def looks_like_total(row: Sequence[str]) -> bool:
+def looks_like_footer(row: Sequence[str]) -> str | None:
+    """What a last row seems to be, if not data."""
     label, *rest = [cell.strip() for cell in row if cell.strip()] or [""]
-    return bool(_TOTAL.fullmatch(folded(label))) and any(map(_AMOUNT.fullmatch, rest))
+    if _TOTAL.fullmatch(folded(label)) and any(map(_AMOUNT.fullmatch, rest)):
+        return "a row of totals"
+    return "a note below the table" if _NOTE.match(folded(label)) else None
+
+
+def header_spellings(name: str) -> set[str]:
+    """How a name comes again in files that were joined, each with its own byte-order mark."""
+    cases = {name, name.lower(), name.upper(), name.title(), name.capitalize()}
+    return {form.format(case) for case in cases for form in ("{}", "\ufeff{}", '\ufeff"{}"')}
+
+
+def repeats_header(row: Sequence[str], spellings: Sequence[set[str]]) -> bool:
+    return all(cell.strip() in forms for cell, forms in zip(row, spellings, strict=False))
 
 
 class Delimited(Table):
@@ -57,6 +71,8 @@ class Delimited(Table):
 
     def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
         last = None
+        spellings = list(map(header_spellings, self.names))
+        may_repeat = self.header_line and len(self.names) > 1
         for lines, rows in self._rows():
             if set(map(len, rows)) != {len(self.names)}:
                 lines, rows = self._of_full_width(lines, rows)
@@ -66,12 +82,14 @@ class Delimited(Table):
                 filled = [not is_blank(row) for row in rows]
                 chunk, rows = chunk.keeping(filled), list(compress(rows, filled))
             if rows:
-                if self.header_line and self.names[columns[0]] in chunk.columns[0]:
-                    self._refuse_second_header(chunk.lines, rows)
+                if may_repeat and not spellings[columns[0]].isdisjoint(chunk.columns[0]):
+                    for line, row in zip(chunk.lines, rows, strict=True):
+                        if repeats_header(row, spellings):
+                            self._doubt(line, "it repeats the header")
                 last = chunk.lines[-1], rows[-1]
                 yield chunk
-        if last and looks_like_total(last[1]):
-            self._doubt(last[0], "it looks like a row of totals")
+        if last and (footer := looks_like_footer(last[1])):
+            self._doubt(last[0], f"it looks like {footer}")
 
     def _rows(self) -> Iterator[_Rows]:
         """The rows below the header, and the line that each starts on."""
@@ -144,8 +162,9 @@ class Delimited(Table):
     def _of_full_width(self, lines: Sequence[int], rows: list[list[str]]) -> _Rows:
         """Drops blank rows, and allows other ones nothing but empty cells past the last column."""
         width = len(self.names)
+        fitting = (width, self._layout.padded_width)
         for line, row in zip(lines, rows, strict=True):
-            if len(row) != width and not is_blank(row if len(row) < width else row[width:]):
+            if len(row) not in fitting and not is_blank(row if len(row) < width else row[width:]):
                 remedy = (
                     f"it lacks column {quoted(self.names[len(row)])}; complete it"
                     if len(row) < width
@@ -159,11 +178,6 @@ class Delimited(Table):
                 )
         full = [len(row) >= width for row in rows]
         return list(compress(lines, full)), list(compress(rows, full))
-
-    def _refuse_second_header(self, lines: Sequence[int], rows: list[list[str]]) -> None:
-        for line, row in zip(lines, rows, strict=True):
-            if len(self.names) > 1 and list(map(str.strip, row[: len(self.names)])) == self.names:
-                self._doubt(line, "it repeats the header")
 
     def _doubt(self, line: int, cause: str) -> None:
         if line not in self.options.keep_line:

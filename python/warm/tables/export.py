@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, TextIO
 
 from warm.encode import Encoder
-from warm.tables.delimited import looks_like_total
+from warm.tables.delimited import header_spellings, looks_like_footer, repeats_header
 from warm.tables.kinds import Kind, key_width
 from warm.tables.labels import CONTROL, Label, code_point, escape, format_label, json_label
 from warm.tables.table import TYPE_SUFFIX, LabelType
@@ -40,13 +40,14 @@ def write_jsonl(facts: Facts, encoder: Encoder, out: TextIO) -> None:
 def write_csv(facts: Facts, encoder: Encoder, out: TextIO) -> None:
     names = _names(encoder)
     labels = [n for n, name in enumerate(names) if _holds_labels(name, encoder)]
+    spellings = list(map(header_spellings, names))
 
     def spelt() -> Iterator[tuple[list[str], dict[int, str]]]:
         for number, row in enumerate(_rows(facts, encoder), 1):
             cells = list(map(format_label, row))
             types = {n: _csv_type(row[n]) for n in labels}
-            is_doubtful = cells == names or (number == len(facts) and looks_like_total(cells))
-            if is_doubtful:
+            is_footer = number == len(facts) and looks_like_footer(cells)
+            if is_footer or repeats_header(cells, spellings):
                 types[0] = LabelType.ESCAPED
             for n in labels:
                 if types[n] == LabelType.ESCAPED:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from statistics import median_low
 from typing import TYPE_CHECKING, NamedTuple
 
 from warm.tables.table import MAX_CELL, ReadOptions, Source, TableError, folded
@@ -24,12 +25,23 @@ class Layout(NamedTuple):
     """0 if there is no header."""
     data_line: int
     """The first line that may hold data."""
+    padded_width: int = 0
+    """The cells in a row, if a spreadsheet has padded them all to hold columns without a name."""
 
 
 class _Row(NamedTuple):
     line: int
     next_line: int
     cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell.strip()]
+
+    @property
+    def reach(self) -> int:
+        """The cells up to the last one that is filled."""
+        return max(n for n, cell in enumerate(self.cells, 1) if cell.strip())
 
 
 def csv_reader(lines: Iterable[str], separator: str, options: ReadOptions) -> "Reader":
@@ -57,8 +69,7 @@ def find_layout(source: Source, head: list[str]) -> Layout:
         separators = "\t" if options.separator in ("tab", r"\t") else options.separator
         if len(separators) != 1 or separators in '"\r\n':
             raise TableError("--separator is one character, or the word tab")
-    names = [*options.key_names, *filter(None, [options.value])]
-    wanted = {folded(name) for name in names if not name.strip().isdecimal()}
+    wanted = {folded(name) for name in options.column_names if not name.strip().isdecimal()}
 
     readings = []
     for separator in separators:
@@ -77,10 +88,10 @@ def find_layout(source: Source, head: list[str]) -> Layout:
     _, separator, header = max(readings, key=lambda reading: reading[0])
     if options.no_header:
         return Layout(separator, [str(n + 1) for n in range(len(header.cells))], 0, header.line)
-    names = [cell.strip() for cell in header.cells]
-    while not names[-1]:
-        names.pop()
-    return Layout(separator, names, header.line, header.next_line)
+    names = [cell.strip() for cell in header.cells[: header.reach]]
+    widths = {len(row.cells) for row in _rows(head, separator, options) if row.line >= header.line}
+    padded_width = len(header.cells) if len(widths) == 1 else 0
+    return Layout(separator, names, header.line, header.next_line, padded_width)
 
 
 def _rows(head: list[str], separator: str, options: ReadOptions) -> Iterator[_Row]:
@@ -103,7 +114,26 @@ def _possible_headers(rows: list[_Row], wanted: set[str], options: ReadOptions) 
         return [row for row in rows if row.line == options.header_line]
     if wanted and (holding := [row for row in rows if _holds(row, wanted)]):
         return holding
-    # A title fills one cell.
-    filled = [row for row in rows if sum(bool(cell.strip()) for cell in row.cells) > 1]
-    # In a single column of numbers, a decimal comma fills two cells and names neither.
-    return filled[:1] if filled and any(map(str.isalpha, "".join(filled[0].cells))) else rows[:1]
+    # A title fills one cell. So does a pandas Series' header, but its rows follow without a gap.
+    starts = {row.line for row in rows}
+    filled = [
+        row
+        for row in rows
+        if len(row.filled) > 1 or (row.reach == len(row.cells) == 2 and row.next_line in starts)
+    ]
+    if not filled:
+        return rows[:1]
+    usual_reach = median_low(row.reach for row in filled)
+    header = next(row for row in filled if row.reach >= usual_reach)
+    # Narrower lines are notes only if names follow, and no column was asked for by its number.
+    is_numbered = any(name.strip().isdecimal() for name in options.column_names)
+    if is_numbered or not all(map(_has_letter, header.filled)):
+        header = filled[0]
+    # In a single column, a comma fills two cells: in a few texts, or in numbers.
+    lone_below = sum(len(row.cells) == 1 for row in rows if row.line > header.line)
+    is_one_column = lone_below >= len(filled) or not _has_letter("".join(header.cells))
+    return rows[:1] if is_one_column else [header]
+
+
+def _has_letter(text: str) -> bool:
+    return any(map(str.isalpha, text))

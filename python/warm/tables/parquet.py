@@ -1,8 +1,10 @@
 """Parquet files. Importing this module needs pyarrow."""
 
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +14,7 @@ from warm.tables.table import CELL_TOO_LONG, MAX_CELL, Chunk, Source, Table, Tab
 
 _BATCH_ROWS = 8192
 _BUFFER_BYTES = 1 << 20
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def _batch_rows(metadata: Any) -> int:
@@ -22,6 +25,27 @@ def _batch_rows(metadata: Any) -> int:
     return min(_BATCH_ROWS, 1 + _BUFFER_BYTES // max(longest, 1))
 
 
+def _pandas_index(schema: Any, rows: int) -> list[tuple[str, str | range]]:
+    """The name of each level of the index, and its field. Evenly spaced ints have no field."""
+    levels: list[tuple[str, str | range]] = []
+    with suppress(LookupError, TypeError, ValueError, OverflowError):  # not as pandas writes it
+        for level in schema.pandas_metadata["index_columns"]:
+            if isinstance(level, str):
+                if level in schema.names:
+                    levels.append(("" if _UNNAMED_INDEX.fullmatch(level) else level, level))
+            elif level["name"] is not None and level["name"] not in schema.names:
+                steps = range(level["start"], level["stop"], level["step"])
+                if len(steps) == rows:
+                    levels.append((str(level["name"]), steps))
+    return levels
+
+
+def _extension(field: Any) -> str:
+    """The name of the field's extension type, whether or not its package has been imported."""
+    unregistered = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode(errors="replace")
+    return str(getattr(field.type, "extension_name", unregistered))
+
+
 class Parquet(Table):
     has_numbers = True
     row_word = "row"
@@ -30,7 +54,13 @@ class Parquet(Table):
         super().__init__(source.name, source.options, source.listener)
         self._path = source.path
         with self._opened() as file:
-            self.names = file.schema_arrow.names
+            schema = file.schema_arrow
+            # pandas shows its index first, and writes it last.
+            index = _pandas_index(schema, file.metadata.num_rows)
+            self._fields = [field for _, field in index]
+            others = [name for name in schema.names if name not in self._fields]
+        self.names = [name for name, _ in index] + others
+        self._fields += others
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
@@ -42,17 +72,17 @@ class Parquet(Table):
                 raise TableError(f"{self.name} cannot be read as Parquet: {error}") from None
 
     def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
-        names = [self.names[column] for column in columns]
+        names = {field for n in columns if isinstance(field := self._fields[n], str)}
         skipped = set(self.options.skip_line)
         with self._opened() as file:
             for name in names:
-                if self.names.count(name) > 1:
+                if self._fields.count(name) > 1:
                     raise TableError(f"{self.name} has two columns {quoted(name)}; rename one")
             first = 1
-            for batch in file.iter_batches(_batch_rows(file.metadata), columns=list(set(names))):
+            for batch in file.iter_batches(_batch_rows(file.metadata), columns=list(names)):
                 lines = range(first, first + batch.num_rows)
                 first = lines.stop
-                cells = [self._cells(lines, n, batch.column(self.names[n])) for n in columns]
+                cells = [self._cells(lines, n, batch) for n in columns]
                 chunk = Chunk(lines, cells)
                 if skipped:
                     chunk = chunk.keeping(line not in skipped for line in lines)
@@ -60,14 +90,24 @@ class Parquet(Table):
                 if chunk.lines:
                     yield chunk
 
-    def _cells(self, lines: range, column: int, array: Any) -> list[str]:
+    def _cells(self, lines: range, column: int, batch: Any) -> list[str]:
+        field = self._fields[column]
+        if isinstance(field, range):
+            return list(map(str, field[lines.start - 1 : lines.stop - 1]))
+        array, extension = batch.column(field), _extension(batch.schema.field(field))
+        array = getattr(array, "storage", array)
         if pa.types.is_dictionary(array.type):
             array = array.dictionary_decode()
         kind = array.type
         if pa.types.is_nested(kind):
             cause = f"it holds a {kind}; give each part a column of its own"
             raise self.error(lines[0], [column], cause)
-        if "binary" in str(kind):
+        if pa.types.is_duration(kind) or extension == "pandas.period":
+            cause = "it holds durations or periods; save them as numbers, timestamps or text"
+            raise self.error(lines[0], [column], cause)
+        if extension == "arrow.uuid":
+            array = pa.array([str(UUID(bytes=cell)) if cell else "" for cell in array.to_pylist()])
+        elif "binary" in str(kind):
             array = pa.array([(cell or b"").hex() for cell in array.to_pylist()])
         elif pa.types.is_floating(kind):
             array = pc.if_else(pc.is_nan(array), None, array)
@@ -79,4 +119,7 @@ class Parquet(Table):
         if too_long >= 0:
             raise self.error(lines[too_long], [column], CELL_TOO_LONG)
         cells: list[str] = array.to_pylist()
+        if pa.types.is_floating(kind):
+            # Arrow writes 12345678901 as 1.2345678901e+10.
+            return [repr(float(cell)).removesuffix(".0") if "+" in cell else cell for cell in cells]
         return cells

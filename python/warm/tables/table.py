@@ -66,6 +66,11 @@ class ReadOptions:
     def key_names(self) -> list[str]:
         return [] if self.key is None else self.key.split(",")
 
+    @property
+    def column_names(self) -> list[str]:
+        """The names or numbers of the key's columns and the value's, as far as they are given."""
+        return [*self.key_names, *filter(None, [self.value])]
+
 
 class Listener:
     """Hears what a reader decides and how far it has come. This one ignores both."""
@@ -116,10 +121,14 @@ class Table(ABC):
     def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
         """These columns of every row that is not blank. Each call starts from the top."""
 
+    def label(self, column: int) -> str:
+        """What `--key` or `--value` can call this column."""
+        return self.names[column] or str(column + 1)
+
     def place(self, line: int, columns: Sequence[int] = ()) -> str:
         place = f"{self.name}, {self.row_word} {line}"
         if columns:
-            names = ", ".join(quoted(self.names[column]) for column in columns)
+            names = ", ".join(quoted(self.label(column)) for column in columns)
             place += f", column{'s' * (len(columns) > 1)} {names}"
         return place
 
