@@ -22,7 +22,7 @@ test-arm:
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
 	cargo test --locked -p warm-core --target aarch64-unknown-linux-gnu --tests -- --show-output
 
-lint: .venv/test.installed
+lint: .venv/built .venv/test.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
