@@ -143,7 +143,7 @@ SAMPLES = [
     (Angle(1, period=24), [3, 23.5], 0.2),
     (Geo(50), [(47.4, 8.5), (-33.9, 151.2)], 0.2),
     (MINUTES, [NOON, date(1, 1, 1)], 0.2),
-    (Text(), ["Zürich", ""], 0.35),
+    (Text(), ["Zürich", ""], 0.4),
     (Symbol(), ["a", 5], 0.2),
 ]
 EACH = pytest.mark.parametrize(

@@ -143,7 +143,7 @@ class Text(Encoder):
     """Strings that are spelt alike, in any script, ignoring case and Unicode form.
 
     Similarity is the share of short runs of letters that two texts have in common. A text has
-    at most 65,536 bytes of UTF-8. The default `min_score` is 0.35.
+    at most 65,536 bytes of UTF-8. The default `min_score` is 0.4.
     """
 
     def __init__(self) -> None:

@@ -43,7 +43,7 @@ class Symbol(Encoder):
 
 
 class Text(Encoder):
-    min_score = 0.35
+    min_score = 0.4
 
     def canonical(self, key):
         return [text.fold(key)]

@@ -136,7 +136,7 @@ impl Encoder {
     }
 
     pub fn default_min_score(&self) -> f64 {
-        if *self == Self::Text { 0.35 } else { 0.2 }
+        if *self == Self::Text { 0.4 } else { 0.2 }
     }
 
     /// Checks a key and makes it canonical.
