@@ -72,7 +72,7 @@ def pytest_terminal_summary(terminalreporter):
         for kernels, ours in results["warm"].items():
             write(
                 f"| {row} | {kernels} | {ours * 1e9:,.0f} | {peer} | {theirs * 1e9:,.0f} "
-                f"| {theirs / ours:.3g} | {results['target'] or ''} |"
+                f"| {theirs / ours:.2f} | {results['target'] or ''} |"
             )
     for line in NOTES:
         write(line)

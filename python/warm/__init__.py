@@ -30,6 +30,7 @@ from warm._core import (
     similarity,
     unbind,
 )
+from warm.factor import Factors, factorize, unbundle
 from warm.memory import FrozenMemory, HolographicMemory, PhaseVectorMemory, Shards
 from warm.store import Event, Report, Store, load, repair, verify
 from warm.store import open as open  # not in __all__, where * would hide the built-in
@@ -40,6 +41,7 @@ __all__ = [
     "CapacityWarning",
     "Codebook",
     "Event",
+    "Factors",
     "Field",
     "FrozenMemory",
     "HolographicMemory",
@@ -56,6 +58,7 @@ __all__ = [
     "bind",
     "bundle",
     "encode",
+    "factorize",
     "get_kernels",
     "get_threads",
     "load",
@@ -65,6 +68,7 @@ __all__ = [
     "set_threads",
     "similarity",
     "unbind",
+    "unbundle",
     "verify",
 ]
 

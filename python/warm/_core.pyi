@@ -5,6 +5,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _Value: TypeAlias = str | int | float | bool | bytes | np.generic
+_Found: TypeAlias = tuple[tuple[Any, ...], float, int, str]
+_Progress: TypeAlias = Callable[[int, int, int], object]
 _PageSink: TypeAlias = Callable[[bytes, bytes], object]
 
 __all__ = [
@@ -12,6 +14,7 @@ __all__ = [
     "CapacityWarning",
     "Codebook",
     "Encoder",
+    "Factorizer",
     "Field",
     "Match",
     "Matches",
@@ -195,6 +198,18 @@ class Codebook:
     def __contains__(self, label: object, /) -> bool: ...
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Any]: ...
+
+@final
+class Factorizer:
+    def __new__(
+        cls, books: Iterable[Codebook], error_rate: float, seed: int, max_sweeps: int | None
+    ) -> Self: ...
+    def factorize(
+        self, items: Sequence[PhaseVector | Field], method: str, progress: _Progress | None
+    ) -> list[_Found | None]: ...
+    def unbundle(
+        self, items: Sequence[PhaseVector | Field], progress: _Progress | None
+    ) -> list[list[_Found]]: ...
 
 @final
 class Encoder:

@@ -1,9 +1,11 @@
 //! Between phases and complex numbers: the nearest phase to a direction, and back.
 
+use std::iter::zip;
 use std::sync::LazyLock;
 
 use crate::error::ensure;
 use crate::fixed::{POINT, cos_sin};
+use crate::kernels::vectorised;
 use crate::phase::{Levels, Phases, Rows, check_dim};
 use crate::{Result, parallel};
 
@@ -33,6 +35,28 @@ pub(crate) fn nearest_phase(real: i64, imaginary: i64, levels: Levels) -> Option
     let (x, y) = (real.unsigned_abs(), imaginary.unsigned_abs());
     let slope = (u128::from(x.min(y)) << SLOPE_BITS).checked_div(x.max(y).into())?;
     Some(unfold(slope as usize, y > x, real < 0, imaginary < 0, levels))
+}
+
+/// The direction of each pair to within two steps, by CORDIC, which needs no division.
+/// `planes` holds all real parts, then all imaginary parts, each within 14,000 of zero.
+pub(crate) fn quick_phases(planes: &[i16], phases: &mut [u8]) {
+    /// `atan(2^-i)`, where a turn is 2^16.
+    const TURNS: [i16; 6] = [8192, 4836, 2555, 1297, 651, 326];
+    let (real, imaginary) = planes.split_at(phases.len());
+    vectorised(
+        #[inline(always)]
+        || {
+            for (phase, (&x, &y)) in zip(phases, zip(real, imaginary)) {
+                let (mut x, mut y, mut angle) = if x < 0 { (-x, -y, i16::MIN) } else { (x, y, 0) };
+                for (i, turn) in TURNS.into_iter().enumerate() {
+                    let (across, up) = (y.abs() >> i, x >> i);
+                    angle = if y < 0 { angle.wrapping_sub(turn) } else { angle.wrapping_add(turn) };
+                    (x, y) = (x + across, if y < 0 { y + up } else { y - up });
+                }
+                *phase = (angle.wrapping_add(128) >> 8) as u8;
+            }
+        },
+    );
 }
 
 impl Phases {

@@ -81,9 +81,18 @@ impl Standard {
     /// A sum of phasors passes `z` deviations with probability at most `exp(-z^2 / 2)`, whatever
     /// their weights. So `z^2 = 2 ln(tests / error_rate)` holds for damaged fields too.
     pub(crate) fn deviations(&self, tests: usize) -> u64 {
+        self.deviations_for(tests.next_power_of_two().ilog2())
+    }
+
+    /// The same for `2^test_bits` scores.
+    pub(crate) fn deviations_for(&self, test_bits: u32) -> u64 {
         const TWICE_LN_2: u64 = 90853;
-        let test_bits = u64::from(tests.next_power_of_two().ilog2());
-        (((test_bits << 16) + self.surprise) * TWICE_LN_2).isqrt()
+        (self.bits_for(test_bits) * TWICE_LN_2).isqrt()
+    }
+
+    /// `log2(2^test_bits / error_rate)`, with 16 fractional bits.
+    pub(crate) fn bits_for(&self, test_bits: u32) -> u64 {
+        (u64::from(test_bits) << 16) + self.surprise
     }
 
     /// The inner product that a score must exceed.

@@ -9,6 +9,7 @@ pub mod direction;
 pub mod encode;
 pub mod error;
 pub mod evidence;
+pub mod factor;
 pub mod field;
 mod fixed;
 pub mod hash;

@@ -2,8 +2,10 @@
 
 use std::num::NonZero;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -91,6 +93,61 @@ pub fn each<T: Send>(
         all
     });
     joined.unwrap_or_default()
+}
+
+/// Hears, on the caller's thread, how many jobs are done and the steps so far. An error stops them.
+pub type Poll<'a> = &'a mut dyn FnMut(usize, u64) -> Result<()>;
+/// Takes the steps that a job has made since its last call. A job stops at an error.
+pub type Tick<'a> = &'a mut dyn FnMut(u64) -> Result<()>;
+
+/// Runs `count` jobs of unknown length, and keeps calling `poll` meanwhile.
+pub fn watched<T: Send>(
+    count: usize,
+    work_each: usize,
+    poll: Poll<'_>,
+    job: impl Fn(usize, Tick<'_>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    // A thread of the pool must not wait for others of the pool without helping them.
+    let Some((pool, _)) =
+        plan(count, work_each).filter(|(pool, _)| pool.current_thread_index().is_none())
+    else {
+        let mut steps = 0;
+        let run = |index| {
+            poll(index, steps)?;
+            job(index, &mut |more| {
+                steps += more;
+                poll(index, steps)
+            })
+        };
+        return (0..count).map(run).collect();
+    };
+    let (done, steps, stop) = (AtomicUsize::new(0), AtomicU64::new(0), AtomicBool::new(false));
+    let tick = |more| {
+        steps.fetch_add(more, Relaxed);
+        ensure!(!stop.load(Relaxed), Invalid, "the call was stopped");
+        Ok(())
+    };
+    let run = |index| {
+        let result = tick(0).and_then(|()| job(index, &mut &tick));
+        done.fetch_add(1, Relaxed);
+        result
+    };
+    let (sender, receiver) = mpsc::channel();
+    pool.in_place_scope(|scope| {
+        scope.spawn(move |_| {
+            _ = sender.send((0..count).into_par_iter().with_max_len(1).map(run).collect())
+        });
+        loop {
+            match receiver.recv_timeout(Duration::from_millis(10)) {
+                Err(RecvTimeoutError::Timeout) => {
+                    poll(done.load(Relaxed), steps.load(Relaxed))
+                        .inspect_err(|_| stop.store(true, Relaxed))?;
+                }
+                // If a job panicked, the scope passes that on.
+                results => return results.unwrap_or_else(|_| Ok(Vec::new())),
+            }
+        }
+    })
 }
 
 /// Runs `aside` on another thread, if its `work` is worth one, and `here` on the caller's.

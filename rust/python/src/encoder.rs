@@ -37,7 +37,7 @@ impl Encoder {
 
     fn recipe<'py>(&self, py: Python<'py>) -> PyResult<(&'static str, Bound<'py, PyTuple>)> {
         let (name, arguments) = self.inner.recipe();
-        Ok((name, tuple(py, arguments.into_iter().map(Real::view))?))
+        Ok((name, scalars::tuple(py, arguments.into_iter().map(Real::view))?))
     }
 
     #[getter]
@@ -71,13 +71,6 @@ impl Encoder {
         }
         Ok(last.insert(Arc::new(Embedder::new(self.inner.clone(), dim, seed).raise()?)).clone())
     }
-}
-
-fn tuple<'a, 'py>(
-    py: Python<'py>,
-    parts: impl Iterator<Item = View<'a>>,
-) -> PyResult<Bound<'py, PyTuple>> {
-    PyTuple::new(py, parts.map(|part| scalars::to_python(py, part)).collect::<PyResult<Vec<_>>>()?)
 }
 
 /// `warm._times`, which knows the calendar types of Python, NumPy and pandas.
@@ -158,7 +151,7 @@ pub fn key_to_python<'py>(
     key: &Key,
 ) -> PyResult<Bound<'py, PyAny>> {
     if width(encoder).is_some() {
-        return tuple(py, key.parts()).map(Bound::into_any);
+        return scalars::tuple(py, key.parts()).map(Bound::into_any);
     }
     let only = scalars::to_python(py, key.parts().next().expect("a key has a part"))?;
     match encoder {

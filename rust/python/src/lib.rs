@@ -6,6 +6,7 @@ mod batch;
 mod codebook;
 mod encoder;
 mod error;
+mod factor;
 mod field;
 mod matches;
 mod memory;
@@ -58,6 +59,7 @@ mod _core {
         codebook::Codebook,
         encoder::Encoder,
         error::{CapacityWarning, StoreError, VerificationError},
+        factor::Factorizer,
         field::Field,
         get_kernels, get_threads,
         matches::{Match, Matches},

@@ -3,7 +3,7 @@
 use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyBool, PyBytes, PyFloat, PyInt, PyString};
+use pyo3::types::{IntoPyDict, PyBool, PyBytes, PyFloat, PyInt, PyString, PyTuple};
 use warm_core::atom::{Atom, View};
 use warm_core::encode::Real;
 use warm_core::phase::Levels;
@@ -73,6 +73,13 @@ pub fn to_python<'py>(py: Python<'py>, view: View<'_>) -> PyResult<Bound<'py, Py
     })
 }
 
+pub fn tuple<'a, 'py>(
+    py: Python<'py>,
+    parts: impl Iterator<Item = View<'a>>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    PyTuple::new(py, parts.map(|part| to_python(py, part)).collect::<PyResult<Vec<_>>>()?)
+}
+
 /// An argument that is an int of up to 64 bits, with an error that names it.
 fn whole<T: TryFrom<i128>>(name: &str, object: &Bound<'_, PyAny>) -> PyResult<T> {
     let signed = T::try_from(-1).is_ok();
@@ -98,7 +105,7 @@ macro_rules! whole_arguments {
         }
     )+};
 }
-whole_arguments!(count: usize, dim: usize, k: usize, levels: usize, seed: u64, shift: i64);
+whole_arguments!(count: usize, dim: usize, k: usize, levels: usize, max_sweeps: u64, seed: u64, shift: i64);
 
 pub fn to_levels(count: usize) -> PyResult<Levels> {
     Levels::new(count).raise()

@@ -79,11 +79,16 @@ impl Codebook {
     pub fn search_work(&self) -> usize {
         match self.form {
             Form::Walsh(_) => self.dim + 2 * self.count(),
-            _ => self.dim * (4 + self.count() / 8),
+            _ => self.product_work(),
         }
     }
 
-    fn sketch(&self) -> Result<&Sketch> {
+    /// The same for a matrix product, whatever the form.
+    pub(crate) fn product_work(&self) -> usize {
+        self.dim * (4 + self.count() / 8)
+    }
+
+    pub(crate) fn sketch(&self) -> Result<&Sketch> {
         if let Some(sketch) = self.sketch.get() {
             return Ok(sketch);
         }

@@ -6,10 +6,14 @@
 use std::iter::zip;
 
 use crate::buffer::Buffer;
+use crate::direction::quick_phases;
 use crate::kernels::{self, BLOCK, SMALL_LIMIT, vectorised};
 use crate::phase::Rows;
 use crate::probe::Probe;
 use crate::{Result, parallel};
+
+/// Keeps a blend's sums within what [`quick_phases`] takes.
+pub const BLEND_WEIGHT: i16 = 900;
 
 /// A codebook's cosines and sines at amplitude 15.
 #[derive(Debug)]
@@ -33,6 +37,55 @@ impl Sketch {
         let mut offsets = vec![0; book.count()];
         kernels::small_products(&mut offsets, &vec![SMALL_LIMIT; width], &rows, width);
         Ok(Self { rows, offsets, width })
+    }
+
+    /// The phases of the sum of a few entries, whose weights add up to at most [`BLEND_WEIGHT`].
+    pub fn blend(&self, weights: &[(usize, i16)], sums: &mut [i16], phases: &mut [u8]) {
+        self.sum(weights, sums);
+        quick_phases(sums, phases);
+    }
+
+    /// The same for any number of entries, with weights from -127 to 127.
+    pub fn blend_many(&self, weights: &[(usize, i16)], phases: &mut [u8]) {
+        let (mut sums, mut totals) = (vec![0; 2 * phases.len()], vec![0i32; 2 * phases.len()]);
+        for few in weights.chunks(16) {
+            self.sum(few, &mut sums);
+            zip(&mut totals, &sums)
+                .for_each(|(total, &sum)| *total = total.saturating_add(sum.into()));
+        }
+        let peak = totals.iter().fold(1, |peak, total| peak | total.unsigned_abs()).ilog2();
+        let (up, down) = (12u32.saturating_sub(peak), peak.saturating_sub(12));
+        zip(&mut sums, totals).for_each(|(sum, total)| *sum = (total << up >> down) as i16);
+        quick_phases(&sums, phases);
+    }
+
+    fn sum(&self, weights: &[(usize, i16)], sums: &mut [i16]) {
+        const CHUNK: usize = 256;
+        let (chunks, tail) = sums.as_chunks_mut::<CHUNK>();
+        let whole = chunks.len() * CHUNK;
+        vectorised(
+            #[inline(always)]
+            || {
+                for (out, first) in zip(chunks, (0..).step_by(CHUNK)) {
+                    // A chunk of its own stays in registers.
+                    let mut sums = [0; CHUNK];
+                    self.add(weights, first, &mut sums);
+                    *out = sums;
+                }
+                tail.fill(0);
+                self.add(weights, whole, tail);
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn add(&self, weights: &[(usize, i16)], first: usize, sums: &mut [i16]) {
+        for &(index, weight) in weights {
+            let row = &self.rows[index * self.width + first..][..sums.len()];
+            for (sum, &part) in zip(&mut *sums, row) {
+                *sum += weight * i16::from(part);
+            }
+        }
     }
 
     /// Rough scores of every entry for each of `probes`, as [`Rotor::unbind`] wrote them.

@@ -2,6 +2,7 @@
 
 mod cleanup;
 mod dense;
+mod survey;
 mod walsh;
 
 use std::sync::OnceLock;
@@ -14,6 +15,9 @@ use crate::phase::{Levels, Phases, Rows, check_dim, on_one_axis, write_symbol};
 use crate::wire::{Reader, put_bytes, put_word};
 use crate::{Error, Result};
 use dense::Sketch;
+pub(crate) use dense::{BLEND_WEIGHT, Rotor, slack};
+use survey::Survey;
+pub(crate) use survey::{SAMPLES, sample};
 use walsh::Walsh;
 
 pub const MAX_LABELS: usize = 1 << 24;
@@ -29,6 +33,7 @@ pub struct Codebook {
     form: Form,
     /// Made by the first search, unless the form is Walsh.
     sketch: OnceLock<Sketch>,
+    survey: OnceLock<Survey>,
 }
 
 #[derive(Debug)]
@@ -81,7 +86,15 @@ impl Codebook {
         }
         let form = form(&labels, &order)?;
         let indices = labels.iter().cloned().zip(0..).collect();
-        Ok(Self { labels, indices, dim, levels, form, sketch: OnceLock::new() })
+        Ok(Self {
+            labels,
+            indices,
+            dim,
+            levels,
+            form,
+            sketch: OnceLock::new(),
+            survey: OnceLock::new(),
+        })
     }
 
     pub fn check_len(len: usize) -> Result<()> {
@@ -125,6 +138,10 @@ impl Codebook {
     /// The leading dimensions that a search reads: all, except for some Walsh books.
     pub fn span(&self) -> usize {
         if let Form::Walsh(walsh) = &self.form { walsh.span() } else { self.dim }
+    }
+
+    pub(crate) fn is_walsh(&self) -> bool {
+        matches!(self.form, Form::Walsh(_))
     }
 
     pub fn two_level(&self) -> bool {

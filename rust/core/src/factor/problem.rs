@@ -1,0 +1,93 @@
+//! One input as every method sees it: rough scores to search by, and an exact check.
+
+use super::{Choice, Factorizer, turn};
+use crate::Result;
+use crate::buffer::Buffer;
+use crate::codebook::{Rotor, slack};
+use crate::evidence::crosstalk;
+use crate::phase::{Rows, identity};
+use crate::probe::Probe;
+
+pub struct Problem<'a> {
+    pub factorizer: &'a Factorizer,
+    pub probe: Probe,
+    pub rotor: Rotor,
+    /// What the best of all combinations reaches only if it is really there.
+    threshold: i64,
+    key: Buffer<u8>,
+    entry: Buffer<u8>,
+    unbound: Buffer<u8>,
+    rough: Vec<i32>,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(factorizer: &'a Factorizer, probe: Probe) -> Self {
+        let noise = crosstalk(probe.energy, factorizer.two_level);
+        let threshold =
+            (noise * factorizer.standard.deviations_for(factorizer.test_bits) as i64) >> 16;
+        let [key, entry, unbound] = [factorizer.dim, factorizer.dim, 0].map(Buffer::zeros);
+        let rotor = Rotor::new(&probe);
+        Self { factorizer, probe, rotor, threshold, key, entry, unbound, rough: Vec::new() }
+    }
+
+    /// Whether binding `choice` again gives enough of the input.
+    pub fn accepts(&mut self, choice: &[usize]) -> bool {
+        self.factorizer.bind(choice, None, &mut self.key, &mut self.entry);
+        i64::from(self.probe.product(&self.key, identity(self.key.len()))) > self.threshold
+    }
+
+    /// The rough score of each entry of book `at` for each start, with the start's other
+    /// estimates unbound. `estimates` holds a vector for each book, start by start.
+    pub fn scores(&mut self, at: usize, estimates: &[u8]) -> Result<&[i32]> {
+        let Factorizer { books, dim, .. } = self.factorizer;
+        let (sketch, starts) = (books[at].sketch()?, estimates.len() / (books.len() * dim));
+        if self.unbound.len() != starts * sketch.width {
+            self.unbound = Buffer::zeros(starts * sketch.width);
+        }
+        for (start, out) in
+            estimates.chunks(books.len() * dim).zip(self.unbound.chunks_mut(sketch.width))
+        {
+            let mut others = start.chunks(*dim).enumerate().filter(|&(book, _)| book != at);
+            self.key.copy_from_slice(others.next().expect("there are two books").1);
+            others.for_each(|(_, estimate)| turn(&mut self.key, estimate));
+            self.rotor.unbind(&self.key, out);
+        }
+        self.rough.resize(starts * books[at].count(), 0);
+        sketch.score(&self.unbound, &mut self.rough);
+        Ok(&self.rough)
+    }
+
+    /// Changes one factor at a time while that fits the input better, and returns the inner product.
+    /// In a book of alike vectors, such as encoded numbers, a neighbour passes the check too.
+    pub fn polish(&mut self, choice: &mut Choice) -> Result<i64> {
+        let Factorizer { books, dim, .. } = self.factorizer;
+        let (mut best, mut settled) = (i32::MIN, 0);
+        for (at, book) in books.iter().enumerate().cycle() {
+            let sketch = book.sketch()?;
+            self.factorizer.bind(choice, Some(at), &mut self.key, &mut self.entry);
+            self.unbound = Buffer::zeros(sketch.width);
+            self.rotor.unbind(&self.key, &mut self.unbound);
+            self.rough.resize(book.count(), 0);
+            sketch.score(&self.unbound, &mut self.rough);
+            let floor = self.rough[choice[at]] - slack(*dim);
+            settled += 1;
+            for index in (0..book.count()).filter(|&index| self.rough[index] >= floor) {
+                let product = self.probe.product(&self.key, book.row(index, &mut self.entry));
+                if product > best {
+                    (best, choice[at], settled) = (product, index, 1);
+                }
+            }
+            if settled == books.len() {
+                break;
+            }
+        }
+        Ok(best.into())
+    }
+}
+
+/// The first of the highest of `scores`, by `size`.
+#[inline(always)]
+pub fn leader(scores: &[i32], size: impl Fn(i32) -> i32) -> (usize, i32) {
+    let best = scores.iter().fold(i32::MIN, |best, &score| best.max(size(score)));
+    (scores.iter().take_while(|&&score| size(score) != best).count(), best)
+}
