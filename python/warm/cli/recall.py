@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
@@ -69,22 +70,28 @@ class _Printer:
 
     def answer(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
-            answers = self._recall(batch)
             cues = map(",".join, zip(*batch.key_cells, strict=True))
-            sys.stdout.write("".join(map(self._format, cues, answers)))
-            self.asked += len(answers)
-            self.matched += sum(map(bool, answers))
+            self.asked += len(batch.lines)
+            sys.stdout.write("".join(self._lines(batch, cues)))
 
-    def _recall(self, batch: Batch) -> list[list[Match]]:
-        if self._top is None:
-            with batch.blaming():
-                matches = self._memory.recall_many(batch.keys, force=self._guess)
-            return [[] if match is None else [match] for match in matches]
-        answers = []
-        for row, cue in enumerate(batch.keys):
-            with batch.blaming(row):
-                answers.append(self._memory.top(cue, self._top, force=self._guess))
-        return answers
+    def _lines(self, batch: Batch, cues: Iterable[str]) -> Iterable[str]:
+        if self._top:
+            answers = [self._best(batch, row, self._top) for row in range(len(batch.lines))]
+            self.matched += sum(map(bool, answers))
+            return map(self._format, cues, answers)
+        with batch.blaming():
+            matches = self._memory.recall_many(batch.keys, force=self._guess)
+        self.matched += int(matches.found.sum())
+        if self._format == self._json or self._is_lone:
+            return map(self._format, cues, ([match] if match else [] for match in matches))
+        # A long table is much faster by whole columns, with each value escaped once.
+        shown = lru_cache(maxsize=None, typed=True)(one_line)
+        pairs = zip(matches.values, matches.scores.tolist(), strict=True)
+        return ["\t\n" if v is None else f"{shown(v)}\t{score:.3f}\n" for v, score in pairs]
+
+    def _best(self, batch: Batch, row: int, k: int) -> list[Match]:
+        with batch.blaming(row):
+            return self._memory.top(batch.keys[row], k, force=self._guess)
 
     def _text(self, cue: str, matches: list[Match]) -> str:
         # With one line a cue, the lines match the cues. With several, each must name its cue.
