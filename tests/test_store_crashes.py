@@ -133,7 +133,7 @@ def test_real_interrupts_at_random_moments(make, tmp_path, monkeypatch):
                 while True:
                     write_three(store, facts)
                     facts += 3
-                    store.recall(draws.uniform(0, facts))
+                    store.recall(draws.randrange(2 * facts))
             except KeyboardInterrupt as interrupt:
                 tracebacks.append(interrupt)
             facts = check_usable(store, path, make, check_whole(path, make, facts))
