@@ -129,6 +129,14 @@ def test_books_of_every_form_work_together():
             assert factorize(product, books, method=method).labels == (2.5, 77, x)
 
 
+@pytest.mark.parametrize("method", ["auto", "resonator"])
+def test_a_clean_product_is_told_from_its_nearest_neighbours(method, rng):
+    lines = [encode.Number(300).encode_many(range(1000), DIM, seed) for seed in (1, 2)]
+    x, y = rng.integers(0, 1000, (2, 50))
+    found = factorize(lines[0][x] * lines[1][y], map(Codebook.from_vectors, lines), method=method)
+    assert [one.labels for one in found] == list(zip(x, y, strict=True))
+
+
 def test_results_depend_on_no_kernel_thread_count_or_batch():
     books, products, _ = pose([70, 90, 130], 12, dim=1000)
 
@@ -167,11 +175,11 @@ def test_unbundle_stops_at_noise_and_invents_nothing_in_a_crowd():
 
 def test_unbundle_takes_weights_and_normalized_bundles():
     books, products, truth = pose([16] * 3, 5)
-    weighted = bundle(bundle(p) * n for p, n in zip(products, [50, 9, 4, 2, 1], strict=True))
+    weighted = bundle(bundle(p) * n for p, n in zip(products, [1000, 9, 4, 2, 1], strict=True))
     for scale in (1, 2**40):
         found = unbundle(weighted * scale, books)
         assert [one.labels for one in found] == truth
-        assert [one.score / scale for one in found] == pytest.approx([50, 9, 4, 2, 1], rel=0.02)
+        assert [one.score / scale for one in found] == pytest.approx([1000, 9, 4, 2, 1], rel=0.02)
     assert {one.labels for one in unbundle(bundle(products).normalize(), books)} == set(truth)
 
 
@@ -183,6 +191,15 @@ def test_unbundle_undoes_a_wrong_pick():
     assert {one.labels for one in unbundle(field, [things, line])} == {("a", 9), ("a", 11)}
 
 
+def test_unbundle_withholds_alike_products_that_it_cannot_tell_apart():
+    books = [
+        Codebook.from_vectors(encode.Number(10).encode_many(range(100), DIM, s)) for s in (1, 2)
+    ]
+    truth = {(40, 50), (43, 52), (90, 5)}
+    found = unbundle(bundle(books[0][x] * books[1][y] for x, y in truth), books)
+    assert {(90, 5)} <= {one.labels for one in found} <= truth
+
+
 def test_unbundle_uses_the_resonator_where_a_scan_would_be_too_long():
     books, products, truth = pose([400] * 3, 3)
     found = unbundle(bundle(products), books)
@@ -191,6 +208,10 @@ def test_unbundle_uses_the_resonator_where_a_scan_would_be_too_long():
 
 A, B = Codebook(["ab", "cd"], DIM), Codebook(["ef", "gh"], DIM)
 WALSH = [Codebook.walsh(range(n, n + 4), DIM) for n in (0, 4)]
+COPIES = [Codebook.from_vectors(book.vectors) for book in WALSH]
+RANGES = [
+    Codebook.from_vectors(encode.Number(3).encode_many(range(n, n + 9), DIM)) for n in (0, 20)
+]
 
 
 @pytest.mark.parametrize("call", [factorize, unbundle])
@@ -201,6 +222,9 @@ WALSH = [Codebook.walsh(range(n, n + 4), DIM) for n in (0, 4)]
         ([A] * 7, {}, ValueError, "2 to 6"),
         ([A, A], {}, ValueError, "share the vector"),
         ([B, A, Codebook(["cd", "x"], DIM)], {}, ValueError, "1 and 2 share the vector of 'cd'"),
+        ([A, Codebook(A.labels, DIM, levels=16)], {}, ValueError, "share the vector"),
+        (COPIES, {}, ValueError, "pairs of entries with one product"),
+        (RANGES, {}, ValueError, "pairs of entries with one product"),
         (WALSH, {}, ValueError, "both Walsh"),
         ([A, Codebook([], DIM)], {}, ValueError, "codebook 1 is empty"),
         ([A, Codebook(["x"], 64)], {}, ValueError, "dim 64"),

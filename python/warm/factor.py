@@ -85,8 +85,11 @@ def _items(given: Input) -> tuple[list[PhaseVector | Field], bool]:
         return [given], len(given.shape) == 1
     if isinstance(given, Field):
         return [given], True
-    if not isinstance(given, Iterable):
-        raise TypeError(f"expected a PhaseVector, a Field or a list, not {type(given).__name__}")
+    if not isinstance(given, Iterable) or hasattr(given, "dtype"):
+        raise TypeError(
+            f"expected a PhaseVector, a Field or a list of them, not {type(given).__name__}; "
+            "PhaseVector(array) and PhaseVector.from_complex take arrays"
+        )
     return list(given), False
 
 

@@ -28,6 +28,7 @@ impl Factorizer {
         #[pyo3(from_py_with = scalars::seed)] seed: u64,
         max_sweeps: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
+        let py = books.py();
         let books = batch::objects(books, "books", |book| {
             Ok(book
                 .cast::<Codebook>()
@@ -37,7 +38,7 @@ impl Factorizer {
                 .clone())
         })?;
         let max_sweeps = max_sweeps.map(scalars::max_sweeps).transpose()?;
-        factor::Factorizer::new(books, error_rate, seed, max_sweeps).raise().map(Self)
+        py.detach(|| factor::Factorizer::new(books, error_rate, seed, max_sweeps)).raise().map(Self)
     }
 
     /// An answer or None for each vector and field in `items`, where a batch counts as its rows.

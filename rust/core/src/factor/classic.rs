@@ -10,7 +10,7 @@ pub fn search(problem: &mut Problem<'_>, tick: Tick<'_>) -> Result<Option<(Choic
     let Factorizer { books, dim, max_sweeps, .. } = problem.factorizer;
     let mut estimates = Vec::new();
     for book in books {
-        estimates.extend(book.survey()?.centre.iter().map(|&phase| snap(phase, book.levels())));
+        estimates.extend(book.centre()?.iter().map(|&phase| snap(phase, book.levels())));
     }
     let mut choice = Choice::from_elem(0, books.len());
     // A state is kept at each power of two, which catches a cycle of any length (Brent's method).

@@ -99,7 +99,7 @@ fn spot(sum: u64, shift: u32) -> (usize, u64) {
 
 impl Table {
     /// `None` if no split of the books is small enough.
-    pub fn new(factorizer: &Factorizer) -> Result<Option<Self>> {
+    pub fn new(factorizer: &Factorizer) -> Option<Self> {
         let books = &factorizer.books;
         let members = |set: u32| (0..books.len()).filter(move |place| set >> place & 1 == 1);
         let size = |set| {
@@ -108,22 +108,20 @@ impl Table {
         let fits = |&set: &u32| size(set) <= MAX_TABLE && size(!set) <= MAX_LOOKUPS;
         // Sorting a sum costs about as much as 16 look-ups.
         let splits = (1..(1 << books.len()) - 1).filter(fits);
-        let Some(set) = splits.min_by_key(|&set| 16 * size(set) + size(!set)) else {
-            return Ok(None);
-        };
+        let set = splits.min_by_key(|&set| 16 * size(set) + size(!set))?;
 
         let levels = books.iter().map(|book| book.levels()).max().expect("there are books");
         let packing = Packing::new(levels);
-        let half = |set, sign: u8| -> Result<Half> {
+        let half = |set, sign: u8| {
             let mut places: Vec<_> = members(set).collect();
             places.sort_by_key(|&place| books[place].count());
             let word =
                 |phases: &[u8; SAMPLES]| packing.pack(phases.map(|phase| phase.wrapping_mul(sign)));
             let words =
-                places.iter().map(|&at| Ok(books[at].survey()?.samples.iter().map(word).collect()));
-            Ok(Half { words: words.collect::<Result<_>>()?, places })
+                places.iter().map(|&at| books[at].survey().samples.iter().map(word).collect());
+            Half { words: words.collect(), places }
         };
-        let (stored, tried) = (half(set, 1)?, half(!set, 255)?);
+        let (stored, tried) = (half(set, 1), half(!set, 255));
         let mut sums = Vec::with_capacity(size(set) as usize);
         let _ = stored.each_prefix::<()>(packing, 0, |_, prefix| {
             stored
@@ -140,7 +138,7 @@ impl Table {
             filter[word] |= bit;
         }
         crate::parallel::sort(&mut sums, 64);
-        Ok(Some(Self { levels, stored, tried, sums, filter, filter_shift }))
+        Some(Self { levels, stored, tried, sums, filter, filter_shift })
     }
 
     pub fn search(&self, problem: &mut Problem<'_>, tick: Tick<'_>) -> Result<Option<Choice>> {

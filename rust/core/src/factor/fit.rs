@@ -26,13 +26,19 @@ pub struct Pick {
 
 impl Pick {
     pub fn is_like(&self, other: &Self) -> bool {
-        let terms = zip(self.phasors.iter(), other.phasors.iter())
-            .map(|(&a, &b)| i64::from(i16::from(a) * i16::from(b)));
-        let product: i64 = vectorised(
-            #[inline(always)]
-            || terms.sum(),
-        );
-        2 * product > self.energy
+        let (dim, square) = (self.phasors.len() / 2, AMPLITUDE * AMPLITUDE);
+        let product = |from: usize, len: usize| -> i64 {
+            let pairs = zip(&self.phasors[from..][..len], &other.phasors[from..][..len]);
+            let terms = pairs.map(|(&a, &b)| i64::from(i16::from(a) * i16::from(b)));
+            vectorised(
+                #[inline(always)]
+                || terms.sum(),
+            )
+        };
+        // The first few dimensions rule out nearly every pair.
+        let few = dim.min(256);
+        4 * (product(0, few) + product(dim, few)) > square * few as i64
+            && 2 * product(0, 2 * dim) > self.energy
     }
 }
 
@@ -61,7 +67,7 @@ impl Fit {
     pub fn chance_weight(&self, deviations: u64) -> i64 {
         let dim = self.rest.len() as u64 / 2;
         let noise = ((u128::from(self.energy()) << 32) / u128::from(self.freedom * dim)).isqrt();
-        ((noise * u128::from(deviations) / AMPLITUDE as u128) >> 32) as i64
+        ((noise * u128::from(deviations) / AMPLITUDE as u128) >> 32).max(1) as i64
     }
 
     /// The weight that would cancel what is left of `pick`.
@@ -140,6 +146,18 @@ impl Fit {
             tick(0)?;
         }
         Ok(())
+    }
+
+    /// The picks that can be trusted. Several sets of alike products fit about equally well, so
+    /// those count only if they leave nothing, and are not mere rounding beside one another.
+    pub fn resolved(&self) -> Vec<Pick> {
+        let is_exact = self.energy() == self.floor;
+        let hides = |rival: &Pick, pick: &Pick| {
+            let outweighs = !is_exact || rival.weight > 32 * pick.weight;
+            rival.choice != pick.choice && outweighs && rival.is_like(pick)
+        };
+        let stands = |pick: &&Pick| !self.picks.iter().any(|rival| hides(rival, pick));
+        self.picks.iter().filter(stands).cloned().collect()
     }
 
     pub fn probe(&self) -> Probe {

@@ -136,10 +136,16 @@ impl Factorizer {
                 if let Some(index) = book.shared_entry(earlier)? {
                     return Err(Error::Invalid(format!(
                         "codebooks {before} and {at} share the vector of {}, and a product does \
-                         not say which gave it; give each its own seed, or permute one",
+                         not say which gave it; give each its own seed",
                         book.labels()[index]
                     )));
                 }
+                ensure!(
+                    !(book.shares_a_step(earlier)? || earlier.shares_a_step(book)?),
+                    Invalid,
+                    "codebooks {before} and {at} have pairs of entries with one product, as Walsh \
+                     rows do, or numbers encoded with one seed; make their vectors unrelated"
+                );
             }
         }
         let combinations =
@@ -168,11 +174,8 @@ impl Factorizer {
         poll: Poll<'_>,
     ) -> Result<Vec<Option<Factors>>> {
         inputs.iter().try_for_each(|input| check_same_dim(input.dim(), self.dim))?;
-        let table = if method == Method::Auto && !inputs.is_empty() {
-            exact::Table::new(self)?
-        } else {
-            None
-        };
+        let is_worth_a_table = method == Method::Auto && !inputs.is_empty();
+        let table = is_worth_a_table.then(|| exact::Table::new(self)).flatten();
         let work =
             self.books.iter().map(|book| book.product_work()).sum::<usize>().saturating_mul(8);
         parallel::watched(inputs.len(), work, poll, |index, tick| {

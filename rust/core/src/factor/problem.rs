@@ -5,6 +5,7 @@ use crate::Result;
 use crate::buffer::Buffer;
 use crate::codebook::{Rotor, slack};
 use crate::evidence::crosstalk;
+use crate::kernels::{self, vectorised};
 use crate::phase::{Rows, identity};
 use crate::probe::Probe;
 
@@ -61,8 +62,19 @@ impl<'a> Problem<'a> {
     /// In a book of alike vectors, such as encoded numbers, a neighbour passes the check too.
     pub fn polish(&mut self, choice: &mut Choice) -> Result<i64> {
         let Factorizer { books, dim, .. } = self.factorizer;
-        let (mut best, mut settled) = (i32::MIN, 0);
+        // Rounded phasors differ in length, so the best fit is the least angle, not the most product.
+        let mut phasors = Buffer::zeros(2 * dim);
+        let mut fit = |probe: &Probe, key: &[u8]| {
+            let product = i128::from(probe.product(key, identity(*dim)));
+            (product, product * product.abs(), i128::from(phasors_of(key, &mut phasors)))
+        };
+        self.factorizer.bind(choice, None, &mut self.key, &mut self.entry);
+        let (mut best, mut settled, mut whole) = (fit(&self.probe, &self.key), 0, vec![0; *dim]);
         for (at, book) in books.iter().enumerate().cycle() {
+            let is_perfect = best.1 == best.2 * i128::from(self.probe.energy);
+            if is_perfect || settled == books.len() {
+                break;
+            }
             let sketch = book.sketch()?;
             self.factorizer.bind(choice, Some(at), &mut self.key, &mut self.entry);
             self.unbound = Buffer::zeros(sketch.width);
@@ -72,17 +84,26 @@ impl<'a> Problem<'a> {
             let floor = self.rough[choice[at]] - slack(*dim);
             settled += 1;
             for index in (0..book.count()).filter(|&index| self.rough[index] >= floor) {
-                let product = self.probe.product(&self.key, book.row(index, &mut self.entry));
-                if product > best {
-                    (best, choice[at], settled) = (product, index, 1);
+                whole.copy_from_slice(&self.key);
+                turn(&mut whole, book.row(index, &mut self.entry));
+                let rival = fit(&self.probe, &whole);
+                if rival.1 * best.2 > best.1 * rival.2 {
+                    (best, choice[at], settled) = (rival, index, 1);
                 }
             }
-            if settled == books.len() {
-                break;
-            }
         }
-        Ok(best.into())
+        Ok(best.0 as i64)
     }
+}
+
+/// Writes all cosines, then all sines, and returns the sum of their squares.
+pub fn phasors_of(phases: &[u8], planes: &mut [i8]) -> i64 {
+    kernels::phasor_planes(planes, phases);
+    let squares = planes.iter().map(|&part| i64::from(i16::from(part).pow(2)));
+    vectorised(
+        #[inline(always)]
+        || squares.sum(),
+    )
 }
 
 /// The first of the highest of `scores`, by `size`.

@@ -56,7 +56,7 @@ pub fn search(
         }
     };
     for (book, estimate) in zip(books, estimates.chunks_mut(*dim)) {
-        estimate.copy_from_slice(&book.survey()?.centre);
+        estimate.copy_from_slice(book.centre()?);
     }
     estimates.chunks_mut(width).skip(1).for_each(&mut restart);
     let mut choices = vec![Choice::from_elem(usize::MAX, books.len()); starts];

@@ -5,22 +5,24 @@
 //! no product stands out until most are cancelled, so picks are made on trust and judged afterwards.
 
 use super::fit::{Fit, Pick};
-use super::problem::Problem;
+use super::problem::{Problem, phasors_of};
 use super::{Choice, Factorizer, Factors, Input, resonator};
 use crate::Result;
 use crate::buffer::Buffer;
 use crate::codebook::Rotor;
-use crate::kernels;
+use crate::evidence::Standard;
 use crate::parallel::{self, Poll, Tick};
 use crate::phase::check_same_dim;
 
 /// The input is scaled to an energy of about so many bits, which leaves weights fine steps.
-const ENERGY_BITS: u32 = 52;
+const ENERGY_BITS: u32 = 56;
 /// Under this share of the input's energy, what is left is the rounding of phasors.
-const FLOOR_BITS: u32 = 14;
+const FLOOR_BITS: u32 = 21;
 /// A pick is made on trust at 3 deviations, and kept at 2.5. With 16 fractional bits.
 const TRY: u64 = 6 << 15;
 const KEEP: u64 = 5 << 15;
+/// Rounds in a row that may look like noise, and bring no better fit, before the search ends.
+const PATIENCE: u32 = 3;
 const MAX_ROUNDS: u64 = 4096;
 
 impl Factorizer {
@@ -62,13 +64,19 @@ impl Factorizer {
         let (sure, price) =
             (self.standard.deviations_for(self.test_bits), self.standard.bits_for(self.test_bits));
         let (mut best, mut least_cost) = (fit.clone(), fit.cost(price));
+        // The best of all products seldom passes this on noise alone.
+        let (unusual, mut idle) = (Standard::new(0.999, 0.0)?.deviations_for(self.test_bits), 0);
         for round in 0..MAX_ROUNDS {
             let (before, trusted) = (fit.energy(), (fit.picks.len() / 2).max(4));
             let (certain, plausible) = (fit.chance_weight(sure), fit.chance_weight(TRY));
-            let mut added = 0;
+            let (mut added, hopeful) = (0, fit.chance_weight(unusual));
+            idle += 1;
             for (choice, sweeps) in self.candidates(&fit, round, tick)? {
                 let mut pick = self.pick(choice, sweeps);
                 let weight = fit.shortfall(&pick);
+                if weight > hopeful {
+                    idle = 0;
+                }
                 let is_new = || fit.picks.iter().all(|held| held.choice != pick.choice);
                 // Picks that are like it have already cancelled most of it, right or not.
                 let may_replace = || weight > 0 && fit.picks.iter().any(|held| held.is_like(&pick));
@@ -78,21 +86,23 @@ impl Factorizer {
                     fit.picks.push(pick);
                     added += 1;
                 }
+                tick(0)?;
             }
             fit.settle(KEEP.min(sure), tick)?;
             let mut judged = fit.clone();
             judged.settle(sure, tick)?;
             if judged.cost(price) < least_cost {
-                (least_cost, best) = (judged.cost(price), judged);
+                (least_cost, best, idle) = (judged.cost(price), judged, 0);
             }
             // Past an eighth of the freedom, picks on trust can fit anything.
             let is_lost = fit.picks.len() as u64 > best.picks.len() as u64 + fit.freedom / 8;
-            if added == 0 || fit.energy() >= before || fit.energy() == fit.floor || is_lost {
+            let is_stuck = added == 0 || fit.energy() >= before || idle == PATIENCE;
+            if is_stuck || is_lost || fit.energy() == fit.floor {
                 break;
             }
         }
         best.merge_alike(sure, price, tick)?;
-        Ok(best.picks)
+        Ok(best.resolved())
     }
 
     /// Products that may be in what is left, and the sweeps that each took to find.
@@ -111,8 +121,7 @@ impl Factorizer {
         let (mut key, mut entry) = (Buffer::zeros(self.dim), Buffer::zeros(self.dim));
         let mut phasors = Buffer::zeros(2 * self.dim);
         self.bind(&choice, None, &mut key, &mut entry);
-        kernels::phasor_planes(&mut phasors, &key);
-        let energy = phasors.iter().map(|&part| i64::from(part).pow(2)).sum();
+        let energy = phasors_of(&key, &mut phasors);
         Pick { choice, phasors: phasors.into(), energy, weight: 0, sweeps }
     }
 }
