@@ -280,7 +280,7 @@ def test_the_layout_of_an_array_does_not_matter(memory, layout, rng):
     assert np.array_equal(PhaseVector(layout(phases)).phases, phases)
     assert np.array_equal(Field(layout(phases.astype(np.int64))).to_array(), phases)
     assert PhaseVector.from_complex(layout(PhaseVector(phases).to_complex())) == PhaseVector(phases)
-    times = NOON + values
+    times = NOON + values.astype("m8[s]")
     assert SECONDS.encode_many(layout(times)) == SECONDS.encode_many(times)
 
 

@@ -53,7 +53,7 @@ LINES = {
     "vast ints": (encode.Number(10.0), [2**70, 2**70 + 10, 2**70 + 50], [21, 29, 50, 72]),
     "nanoseconds": (
         encode.Time(np.timedelta64(10, "ns")),
-        np.datetime64(NOON, "ns") + np.array([0, 10, 50]),
+        np.datetime64(NOON, "ns") + np.array([0, 10, 50], "m8[ns]"),
         [21e-9, 29e-9, 50e-9, 72e-9],
     ),
 }

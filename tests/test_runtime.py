@@ -131,4 +131,6 @@ import warm
 print(*{name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
 """
     loaded = python("-c", script).stdout.split()
-    assert {name for name in loaded if not name.startswith("_")} - {"numpy"} == {"warm"}
+    assert {name for name in loaded if not name.startswith("_")} - {"numpy", "cython_runtime"} == {
+        "warm"
+    }

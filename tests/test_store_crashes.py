@@ -1,11 +1,13 @@
 """Kills, full disks and Ctrl-C: no acknowledged write is lost, and none is half done."""
 
+import gc
 import linecache
 import os
 import random
 import signal
 import sys
 import time
+import warnings
 from contextlib import suppress
 from itertools import count
 
@@ -141,6 +143,15 @@ def test_real_interrupts_at_random_moments(make, tmp_path, monkeypatch):
     Child(run, saved(make(300), tmp_path)).result()
 
 
+@pytest.fixture
+def _connections_may_be_dropped():
+    """Some stores are left for the collector to close, which Python 3.13 and later warn of."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ResourceWarning)
+        yield
+        gc.collect()
+
+
 class Interrupter:
     """Raises KeyboardInterrupt at one place that has not had it yet: a line, or a call's start."""
 
@@ -179,6 +190,7 @@ class Interrupter:
     [(holographic, "write")]
     + [(growing, name) for name in ("write", "transaction", "compact", "close", "save", "verify")],
 )
+@pytest.mark.usefixtures("_connections_may_be_dropped")
 def test_an_interrupt_at_every_line(make, name, tmp_path, monkeypatch):
     monkeypatch.setattr("warm.store.mirror._TAIL_RECORDS", 1 if name != "close" else 99)
     skip_syncing(monkeypatch)

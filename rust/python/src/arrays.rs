@@ -71,7 +71,7 @@ pub fn contiguous<'py, T: Element>(array: &Array<'py>) -> PyResult<PyReadonlyArr
     let ready = match array.cast::<PyArrayDyn<T>>() {
         Ok(typed) if array.is_c_contiguous() && array.is_aligned() => typed.clone(),
         _ => {
-            let arguments = (array, numpy::dtype::<T>(py), "CA");
+            let arguments = (array, numpy::dtype::<T>(py), ["C", "A"]);
             py.import("numpy")?.call_method1("require", arguments)?.cast_into()?
         }
     };
