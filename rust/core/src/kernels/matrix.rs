@@ -4,13 +4,9 @@ use std::iter::zip;
 
 use super::lanes::Lanes;
 use super::loops::BLOCK;
-use super::prefetch;
 
 /// The magnitude of the operands of `small_products`.
 pub const SMALL_LIMIT: u8 = 15;
-/// Registers in a strip of a row. A 16-bit lane takes two products of up to 30 * 15 a step, so it
-/// has room for 36. A tile's strips of rows also stay in the nearest cache while probes pass by.
-const STRIP: usize = 36;
 /// Probes that pass each strip: a whole number of tiles on every backend.
 const BAND: usize = 48;
 
@@ -47,18 +43,16 @@ fn tiles<L: Lanes, const P: usize, const R: usize>(
     mut first: usize,
 ) -> usize {
     let (row_count, zeros) = (rows.len() / width, [lanes.splat8(0); R]);
+    // A tile's strips of rows stay in the nearest cache while probes pass by. Without VNNI, a
+    // 16-bit lane takes two products of up to 30 * 15 a step, so it has room for only 36 steps.
+    let strip = L::WIDTH * if L::WIDTH == 64 { 43 } else { 36 };
     let sums = &mut [zeros; BAND][..probes.len() / width];
     while first + R <= row_count {
-        for start in (0..width).step_by(STRIP * L::WIDTH) {
-            let (len, mut at) = ((STRIP * L::WIDTH).min(width - start), start);
+        for start in (0..width).step_by(strip) {
+            let (len, mut at) = ((strip).min(width - start), start);
             let strips = &rows[first * width + start..];
-            let next = if start + len < width { len } else { R * width - start };
             let (whole, rest) = sums.as_chunks_mut::<P>();
-            for (turn, sums) in whole.iter_mut().enumerate() {
-                if turn < R {
-                    let ahead = next + turn * width;
-                    strips.get(ahead..ahead + STRIP * L::WIDTH).inspect(|strip| prefetch(*strip));
-                }
+            for sums in whole {
                 tile(lanes, sums, &probes[at..], strips, width, len);
                 at += P * width;
             }

@@ -171,7 +171,7 @@ fn walsh_products_do_not_saturate() {
 #[test]
 fn small_products_of_every_tile_shape() {
     on_every_backend(|| {
-        for (probe_count, row_count, width) in [(1, 1, 64), (2, 7, 192), (5, 4, 2368), (53, 11, 64)]
+        for (probe_count, row_count, width) in [(1, 1, 64), (2, 7, 192), (5, 6, 2816), (53, 11, 64)]
         {
             let probes: Vec<_> =
                 random::<u8>(11, probe_count * width).iter().map(|x| x % 31).collect();
