@@ -81,6 +81,10 @@ class Database(Connection):
         """The start of the journal's chain."""
         return Seal(0, self.settings_hash)
 
+    def digest(self, root: bytes) -> str:
+        """In hex, of the contents that have this root page."""
+        return blake3("digest", self.settings_hash, root).hex()
+
     def unchecked_seal(self) -> tuple[Seal, bool]:
         """The seal as it is stored, and whether it has its hash."""
         match self.execute("SELECT hash, body FROM seal LIMIT 2"):

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Generator
 from contextlib import suppress
 
-from warm._core import StoreError, blake3
+from warm._core import StoreError
 from warm.memory import Path
 from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.connection import Connection
@@ -30,7 +30,7 @@ class Draft:
         self.seal = self.seal._replace(root=name)
 
     def digest(self) -> str:
-        return blake3("digest", self.db.settings_hash, self.seal.root).hex()
+        return self.db.digest(self.seal.root)
 
 
 @sure_contextmanager

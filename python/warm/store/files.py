@@ -5,7 +5,7 @@ from collections.abc import Generator
 from typing import Any, NamedTuple
 
 from warm import encode
-from warm._core import Storage, StoreError, VerificationError, blake3
+from warm._core import Storage, StoreError, VerificationError
 from warm.memory import Memory, Path, wrap
 from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.database import READING, Database, Seal
@@ -114,7 +114,7 @@ def _verify(db: Database) -> Report:
     db.check_structure(seal.entries, pages)
     memory = wrap(storage.memory)
     is_current = seal.paged == seal.entries
-    digest = blake3("digest", db.settings_hash, seal.root).hex() if is_current else memory.digest()
+    digest = db.digest(seal.root) if is_current else memory.digest()
     kind = type(memory).__name__
     fields = 0 if (kind, memory.encoder) == ("PhaseVectorMemory", encode.Symbol()) else shards
     return Report(kind, len(memory), seal.entries, fields, digest, seal.head.hex(), replayed)

@@ -97,7 +97,12 @@ impl Standard {
 
     /// The inner product that a score must exceed.
     pub(crate) fn threshold(&self, noise: i64, tests: usize) -> i64 {
-        (noise * self.deviations(tests) as i64) >> 16
+        self.threshold_for(noise, tests.next_power_of_two().ilog2())
+    }
+
+    /// The same for `2^test_bits` scores.
+    pub(crate) fn threshold_for(&self, noise: i64, test_bits: u32) -> i64 {
+        (noise * self.deviations_for(test_bits) as i64) >> 16
     }
 }
 

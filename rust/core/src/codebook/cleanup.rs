@@ -192,8 +192,7 @@ fn leaders(scores: &[i32], depth: usize) -> Leaders {
     vectorised(
         #[inline(always)]
         || {
-            let best = highest(scores);
-            let first = position(scores, best);
+            let (first, best) = leader(scores);
             let (before, after) = (&scores[..first], &scores[first + 1..]);
             let (earlier, later) = (highest(before), highest(after));
             let second = if earlier >= later && first > 0 {
@@ -204,6 +203,13 @@ fn leaders(scores: &[i32], depth: usize) -> Leaders {
             Leaders::from_slice(&[(Reverse(best), first), second])
         },
     )
+}
+
+/// The first of the highest of `scores`, and its score.
+#[inline(always)]
+pub(crate) fn leader(scores: &[i32]) -> (usize, i32) {
+    let best = highest(scores);
+    (position(scores, best), best)
 }
 
 #[inline(always)]

@@ -14,6 +14,7 @@ use crate::error::ensure;
 use crate::phase::{Levels, Phases, Rows, check_dim, on_one_axis, write_symbol};
 use crate::wire::{Reader, put_bytes, put_word};
 use crate::{Error, Result};
+pub(crate) use cleanup::leader;
 use dense::Sketch;
 pub(crate) use dense::{BLEND_WEIGHT, Rotor, slack};
 use survey::Survey;

@@ -1,8 +1,9 @@
 //! The resonator as published: every entry is weighted by its signed score, with no restarts.
 
-use super::problem::{Problem, leader};
+use super::problem::Problem;
 use super::{Choice, Factorizer};
 use crate::Result;
+use crate::codebook::leader;
 use crate::parallel::Tick;
 use crate::phase::Levels;
 
@@ -19,7 +20,8 @@ pub fn search(problem: &mut Problem<'_>, tick: Tick<'_>) -> Result<Option<(Choic
         for (at, book) in books.iter().enumerate() {
             let scores = problem.scores(at, &estimates)?;
             // Negating two estimates leaves their product alone, so the sign says nothing.
-            let (index, largest) = leader(scores, i32::abs);
+            let (index, largest) =
+                leader(&scores.iter().map(|score| score.abs()).collect::<Vec<_>>());
             let gain = (127 << 32) / i64::from(largest.max(1));
             let weight = |score: i32| ((i64::from(score) * gain + (1 << 31)) >> 32) as i16;
             let weights: Vec<_> = scores.iter().map(|&score| weight(score)).enumerate().collect();

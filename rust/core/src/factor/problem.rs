@@ -24,8 +24,7 @@ pub struct Problem<'a> {
 impl<'a> Problem<'a> {
     pub fn new(factorizer: &'a Factorizer, probe: Probe) -> Self {
         let noise = crosstalk(probe.energy, factorizer.two_level);
-        let threshold =
-            (noise * factorizer.standard.deviations_for(factorizer.test_bits) as i64) >> 16;
+        let threshold = factorizer.standard.threshold_for(noise, factorizer.test_bits);
         let [key, entry, unbound] = [factorizer.dim, factorizer.dim, 0].map(Buffer::zeros);
         let rotor = Rotor::new(&probe);
         Self { factorizer, probe, rotor, threshold, key, entry, unbound, rough: Vec::new() }
@@ -104,11 +103,4 @@ pub fn phasors_of(phases: &[u8], planes: &mut [i8]) -> i64 {
         #[inline(always)]
         || squares.sum(),
     )
-}
-
-/// The first of the highest of `scores`, by `size`.
-#[inline(always)]
-pub fn leader(scores: &[i32], size: impl Fn(i32) -> i32) -> (usize, i32) {
-    let best = scores.iter().fold(i32::MIN, |best, &score| best.max(size(score)));
-    (scores.iter().take_while(|&&score| size(score) != best).count(), best)
 }

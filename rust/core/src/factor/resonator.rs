@@ -5,11 +5,11 @@
 
 use std::iter::zip;
 
-use super::problem::{Problem, leader};
+use super::problem::Problem;
 use super::{Choice, Factorizer};
 use crate::Result;
 use crate::buffer::Buffer;
-use crate::codebook::BLEND_WEIGHT;
+use crate::codebook::{BLEND_WEIGHT, leader};
 use crate::kernels::vectorised;
 use crate::parallel::Tick;
 
@@ -99,7 +99,7 @@ fn activate(scores: &[i32], active: u32, weights: &mut Vec<(usize, i16)>) -> usi
     vectorised(
         #[inline(always)]
         || {
-            let (index, best) = leader(scores, |score| score);
+            let (index, best) = leader(scores);
             // Halving finds the threshold in a few vector passes, where selecting would branch.
             let mut threshold = 0;
             for halving in 1..=6 {

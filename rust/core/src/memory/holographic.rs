@@ -176,10 +176,10 @@ impl Holographic {
 
     /// Adds what [`Holographic::change_for`] gave.
     pub fn merge(&mut self, change: &Change) -> Result<()> {
-        let mut field = Field::zeros(self.field.dim());
-        field.add_bundle(&change.bundle, 1)?;
         self.add(change)?;
         let Some(log) = &mut self.log else { return Ok(()) };
+        let mut field = Field::zeros(self.field.dim());
+        field.add_bundle(&change.bundle, 1).expect("it came from a field");
         snapshot(&field, change.counts.iter().map(|(value, count)| (value, count)), &mut |record| {
             log.push(record);
             Ok(())

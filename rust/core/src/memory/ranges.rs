@@ -25,8 +25,9 @@ impl Growing {
         for bound in bounds.iter().map(Some).chain([None]) {
             let before =
                 |(at, _): &(&Address, _)| bound.is_none_or(|bound| at.bits(None).1 < *bound);
-            let (part, mut log);
-            ((part, rest), log) = (rest.split_at(rest.partition_point(before)), Log::default());
+            let (part, later) = rest.split_at(rest.partition_point(before));
+            rest = later;
+            let mut log = Log::default();
             for (_, row) in part {
                 row.records(&self.facts, &mut |record| {
                     log.push(record);
