@@ -13,6 +13,7 @@ from warm._core import VERSION as _VERSION
 from warm._core import (
     CapacityWarning,
     Codebook,
+    Decoded,
     Field,
     Match,
     Matches,
@@ -30,8 +31,10 @@ from warm._core import (
     similarity,
     unbind,
 )
+from warm.coded import CodedStore
 from warm.factor import Factors, factorize, unbundle
 from warm.memory import FrozenMemory, HolographicMemory, PhaseVectorMemory, Shards
+from warm.planning import Plan, plan
 from warm.store import Event, Report, Store, load, repair, verify
 from warm.store import open as open  # not in __all__, where * would hide the built-in
 
@@ -40,6 +43,8 @@ __version__ = _VERSION
 __all__ = [
     "CapacityWarning",
     "Codebook",
+    "CodedStore",
+    "Decoded",
     "Event",
     "Factors",
     "Field",
@@ -49,6 +54,7 @@ __all__ = [
     "Matches",
     "PhaseVector",
     "PhaseVectorMemory",
+    "Plan",
     "Report",
     "Shards",
     "Store",
@@ -63,6 +69,7 @@ __all__ = [
     "get_threads",
     "load",
     "permute",
+    "plan",
     "repair",
     "set_kernels",
     "set_threads",

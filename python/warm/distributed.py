@@ -15,7 +15,8 @@ from operator import getitem
 from typing import Any, NamedTuple, TypeAlias
 
 from warm._core import Storage
-from warm.memory import HolographicMemory, Memory, Path, PhaseVectorMemory, wrap
+from warm.memory import HolographicMemory, Memory, PhaseVectorMemory
+from warm.stored import Path, wrap
 from warm.store.draft import Draft, drafting
 from warm.store.errors import reporting
 

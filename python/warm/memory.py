@@ -1,18 +1,16 @@
 """The memories: one that keeps its facts and grows, and one that is a single field."""
 
 from collections.abc import Iterable, Iterator
-from os import PathLike
-from typing import Any, NamedTuple, Self, TypeAlias, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from warm import _core, encode
-from warm._core import Codebook, Field, Match, Matches
+from warm._core import Codebook, Decoded, Field, Match, Matches
+from warm._warnings import over_capacity
 from warm.encode import Encoder
-
-Value: TypeAlias = str | int | float | bool | bytes | np.generic
-Path: TypeAlias = str | PathLike[str]
+from warm.stored import Stored, Value, wrap
 
 
 class Shards(NamedTuple):
@@ -25,8 +23,8 @@ class Shards(NamedTuple):
     """One standard deviation of crosstalk, where one clean fact scores 1.0."""
 
 
-class Memory:
-    """What every memory can do: answer cues, describe itself and be saved."""
+class Memory(Stored):
+    """What every memory can do: answer cues and describe itself."""
 
     _native: _core.Memory
 
@@ -42,24 +40,9 @@ class Memory:
         """Up to `k` different values that the cue points to, best first."""
         return self._native.top(cue, k, force)
 
-    def digest(self) -> str:
-        """A hash, in hex, of the settings, the contents and the fields, but not their history."""
-        return self._native.digest()
-
-    def save(self, path: Path, *, overwrite: bool = True) -> None:
-        """Write one file that `warm.load` reads. A failure leaves an existing file as it was."""
-        from warm import store  # which imports this module
-
-        store.save(self, path, overwrite=overwrite)
-
     def shards(self) -> Shards:
         """The load and noise of each field. A `PhaseVectorMemory` of symbols has no fields."""
         return Shards(*self._native.shards())
-
-    @property
-    def nbytes(self) -> int:
-        """About how much RAM the memory holds."""
-        return self._native.nbytes()
 
     @property
     def encoder(self) -> Encoder:
@@ -83,21 +66,8 @@ class Memory:
         """The least score of an answer from the fields."""
         return self._native.settings()[4]
 
-    def __len__(self) -> int:
-        """The number of facts, counting copies."""
-        return self._native.total()
-
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.encoder!r}, dim={self.dim}, {len(self)} facts)"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from warm.store import pickling
-
-        return pickling.reduce(self)
-
-    def _whole(self) -> _core.Memory:
-        """A native memory with all the contents, only to be read."""
-        return self._native
 
 
 class _Writable(Memory):
@@ -124,7 +94,7 @@ class _Writable(Memory):
         self._native.merge(other._whole())
 
 
-class PhaseVectorMemory(_Writable):
+class PhaseVectorMemory(_Writable, kind=1):
     """A memory that keeps its facts and grows, split over as many small fields as it needs.
 
     A stored key is answered exactly, and any other cue by the facts that are like it. Keys are
@@ -148,7 +118,7 @@ class PhaseVectorMemory(_Writable):
         min_score: float | None = None,
     ) -> None:
         native = _choose_encoder(encoder, resolution)
-        self._native = _core.Memory.growing(native, dim, seed, error_rate, min_score)
+        self._native = _core.Memory.growing((native, dim, seed, error_rate, min_score))
 
     def items(self) -> list[tuple[Any, Any]]:
         """A (key, value) pair for each copy of each fact, sorted. Keys are in canonical form."""
@@ -204,17 +174,58 @@ class _OneField(Memory):
         """
         return self._native.capacity()
 
+    @property
+    def bits(self) -> int:
+        """The bits of a component: as quantized, or else the fewest that hold every sum."""
+        return self._native.bits()
+
+    @property
+    def ladder_db(self) -> float:
+        """The span of the facts' amplitudes, in decibels."""
+        return self._native.design()[0]
+
+    @property
+    def coupling(self) -> int:
+        """The blocks that the field is cut into. With more than one, a key covers only a few."""
+        return self._native.design()[1]
+
+    def decode(
+        self, keys: Iterable[Any], *, erased: ArrayLike | None = None, force: bool = False
+    ) -> Decoded:
+        """The values of all the stored keys, found together. It reads far past `capacity`.
+
+        Keys that it is unsure of give None, unless `force` asks for a guess. The list may have
+        strangers in it, or lack a few keys. List a key once for each of its facts. `erased` is a
+        mask of `dim` bools, True where the field is lost.
+
+        >>> holo = HolographicMemory(dim=1024, values=range(64), ladder_db=24)
+        >>> values = [key * key % 64 for key in range(1000)]
+        >>> holo.insert_many(range(1000), values)
+        >>> found = holo.decode(range(1000))
+        >>> found.values == values, found.certified
+        (True, True)
+        """
+        return cast(Decoded, self._whole().decode(keys, erased, force))
+
+    def quantize(self, bits: int) -> "FrozenMemory":
+        """A read-only memory over this field, rounded to 1 to 16 bits a component and packed."""
+        return cast(FrozenMemory, wrap(self._native.quantize(bits)))
+
     def with_field(self, field: Field) -> "FrozenMemory":
         """A read-only memory with these settings and values over another field."""
         return cast(FrozenMemory, wrap(self._native.with_field(field)))
 
 
-class HolographicMemory(_OneField, _Writable):
+class HolographicMemory(_OneField, _Writable, kind=2):
     """One field of fixed size that keeps no keys. Past its `capacity` it answers less often.
 
     Keys go through `encoder` (by default `Symbol`), or are `PhaseVector`s already. `values`
     declares every value that may be stored, which makes recall much faster; it may also be a
     `Codebook`. `dim` is by default that codebook's, or 4096.
+
+    Two settings let `decode` read more, at the cost of `recall`. `ladder_db` spreads the facts'
+    amplitudes over that many decibels; `warm.plan` chooses it. `coupling` cuts the field into that
+    many blocks, and gives each key a few in a row.
 
     >>> holo = HolographicMemory(dim=1024, values=["Lima", "Oslo"])
     >>> holo.insert("Peru", "Lima")
@@ -232,13 +243,47 @@ class HolographicMemory(_OneField, _Writable):
         seed: int = 0,
         error_rate: float = 0.001,
         min_score: float | None = None,
+        ladder_db: float = 0,
+        coupling: int = 1,
     ) -> None:
         native = _choose_encoder(encoder, resolution)
         if dim is None:
             dim = values.dim if isinstance(values, Codebook) else 4096
         if values is not None and not isinstance(values, Codebook):
             values = Codebook.walsh(values, dim, seed)
-        self._native = _core.Memory.holographic(native, dim, seed, error_rate, min_score, values)
+        settings = native, dim, seed, error_rate, min_score
+        self._native = _core.Memory.holographic(settings, values, ladder_db, coupling)
+
+    @staticmethod
+    def solve(
+        keys: Iterable[Any],
+        values: Iterable[Value],
+        dim: int | None = None,
+        *,
+        encoder: Encoder | None = None,
+        resolution: float | None = None,
+        seed: int = 0,
+    ) -> "FrozenMemory":
+        """A field fitted to these facts, so that one read of a key is right far past `capacity`.
+
+        It cannot tell strangers from its keys, so it answers only with `force=True`. It warns if
+        some facts do not fit. `dim` is by default that of ready vectors, or 4096.
+
+        >>> solved = HolographicMemory.solve(range(300), [key % 64 for key in range(300)], dim=1024)
+        >>> solved.recall(70, force=True).value
+        6
+        """
+        if dim is None:
+            first = keys[0] if isinstance(keys, list | tuple) and keys else keys
+            dim = first.dim if isinstance(first, _core.PhaseVector) else 4096
+        settings = _choose_encoder(encoder, resolution), dim, seed, 0.001, None
+        native, wrong = _core.Memory.solve(settings, keys, values)
+        if wrong:
+            over_capacity(
+                f"{wrong} of {native.total()} facts do not fit {dim} dimensions, and are read "
+                "wrongly; use a larger dim"
+            )
+        return cast(FrozenMemory, wrap(native))
 
     def correct(self, key: Any, value: Value, old: Value | None = None) -> None:
         """Replace a stored key's value: read the old one, cancel it and store the new one.
@@ -249,18 +294,19 @@ class HolographicMemory(_OneField, _Writable):
         self._native.correct(key, value, old)
 
 
-class FrozenMemory(_OneField):
+class FrozenMemory(_OneField, kind=3):
     """A holographic memory that can be read and saved, but not changed."""
 
     def __init__(self) -> None:
-        raise TypeError("a FrozenMemory comes from HolographicMemory.with_field or warm.load")
+        raise TypeError(
+            "a FrozenMemory comes from HolographicMemory's with_field, quantize or solve, or from "
+            "warm.load"
+        )
 
-
-def wrap(native: _core.Memory) -> Memory:
-    kinds: dict[int, type[Memory]] = {1: PhaseVectorMemory, 2: HolographicMemory, 3: FrozenMemory}
-    memory = object.__new__(kinds[native.kind])
-    memory._native = native
-    return memory
+    @property
+    def solved(self) -> bool:
+        """Whether the field was fitted to its facts, so that it answers only with `force=True`."""
+        return self._native.design()[2]
 
 
 def _choose_encoder(encoder: Encoder | None, resolution: float | None) -> _core.Encoder:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from warm._core import StoreError
-from warm.memory import Path
+from warm.stored import Path
 from warm.store.errors import primary_code
 from warm.store.forks import ForkSafe
 from warm.store.lease import Lease

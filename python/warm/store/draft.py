@@ -8,7 +8,7 @@ from collections.abc import Generator
 from contextlib import suppress
 
 from warm._core import StoreError
-from warm.memory import Path
+from warm.stored import Path
 from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.connection import Connection
 from warm.store.database import Database, NewDatabase

@@ -7,7 +7,10 @@ from typing import Any, Literal, NamedTuple, NoReturn, Self, cast
 
 from warm import _core
 from warm._core import StoreError
-from warm.memory import FrozenMemory, HolographicMemory, Memory, Path, PhaseVectorMemory
+from warm.coded import CodedStore
+from warm.stored import Stored
+from warm.memory import FrozenMemory, HolographicMemory, Memory, PhaseVectorMemory
+from warm.stored import Path
 from warm.store.connection import DEFAULT_TIMEOUT
 from warm.store.handle import Handle
 
@@ -28,7 +31,8 @@ class _Routed:
     """Stands in for the native memory, and makes each of its calls through the handle."""
 
     def __init__(self, handle: Handle) -> None:
-        self._handle, self._native = handle, handle.mirror.storage.memory
+        self._handle = handle
+        self._native: Any = handle.mirror.storage.memory
         self.kind, self.settings = self._native.kind, self._native.settings
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
@@ -48,12 +52,12 @@ def _gathered(items: Any) -> Any:
     return list(iter(items)) if is_lazy and isinstance(items, Iterable) else items
 
 
-class Store(Memory):
+class Store(Stored):
     """What `warm.open` adds to a memory. Threads and processes may share the file."""
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
-        self._native = cast(_core.Memory, _Routed(handle))
+        self._native = cast(_core.Stored, _Routed(handle))
 
     def transaction(self) -> AbstractContextManager[None]:
         """Make the writes in a `with` block durable together at its end, or on an exception none.
@@ -99,7 +103,7 @@ class Store(Memory):
         own = self._handle.mirror.db.path
         return own.exists() and own.samefile(path)
 
-    def _whole(self) -> _core.Memory:
+    def _whole(self) -> _core.Stored:
         return self._handle.call(self._handle.mirror.storage.snapshot)
 
     def __enter__(self) -> Self:
@@ -129,10 +133,15 @@ class OpenFrozenMemory(Store, FrozenMemory):
     pass
 
 
+class OpenCodedStore(Store, CodedStore):
+    pass
+
+
 _KINDS: dict[int, type[Store]] = {
     1: OpenPhaseVectorMemory,
     2: OpenHolographicMemory,
     3: OpenFrozenMemory,
+    4: OpenCodedStore,
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from warm._core import StoreError, VerificationError
-from warm.memory import Path
+from warm.stored import Path
 
 # SQLite's reasons for failing that say nothing about what is in the file.
 _NOT_DAMAGE = (

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from warm import encode
 from warm._core import Storage, StoreError, VerificationError
-from warm.memory import Memory, Path, wrap
+from warm.stored import Stored
+from warm.stored import Path, wrap
 from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.database import READING, Database, Seal
 from warm.store.draft import drafting
@@ -28,7 +29,7 @@ class Report(NamedTuple):
     """Whether the fields were rebuilt from facts alone, with no snapshot of a field."""
 
 
-def save(memory: Memory, path: Path, *, overwrite: bool = True) -> None:
+def save(memory: Stored, path: Path, *, overwrite: bool = True) -> None:
     storage = Storage(memory._whole())
     with reporting("save", path), drafting(path, storage.settings(), overwrite=overwrite) as draft:
         storage.export(draft.add_entry, draft.add_page)
@@ -104,7 +105,8 @@ def _reading(path: Path, *pragmas: str) -> Generator[Database, None, None]:
 
 
 def _verify(db: Database) -> Report:
-    seal, storage, replayed = db.seal(), Storage.empty(db.settings), True
+    seal, storage = db.seal(), Storage.empty(db.settings)
+    replayed = not storage.starts_filled()
     counts = _compare(db, seal, storage) if seal.paged == 0 else (0, 0)
     for link, entry in db.entries(db.origin, seal):
         replayed &= not replay(storage, link, entry)[1]
@@ -116,7 +118,8 @@ def _verify(db: Database) -> Report:
     is_current = seal.paged == seal.entries
     digest = db.digest(seal.root) if is_current else memory.digest()
     kind = type(memory).__name__
-    fields = 0 if (kind, memory.encoder) == ("PhaseVectorMemory", encode.Symbol()) else shards
+    is_plain = kind == "PhaseVectorMemory" and memory.encoder == encode.Symbol()
+    fields = 0 if is_plain or kind == "CodedStore" else shards
     return Report(kind, len(memory), seal.entries, fields, digest, seal.head.hex(), replayed)
 
 

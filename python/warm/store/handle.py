@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from warm._core import StoreError
-from warm.memory import Path
+from warm.stored import Path
 from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.database import READING, WRITING, Database
 from warm.store.errors import reporting

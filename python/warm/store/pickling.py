@@ -3,18 +3,19 @@
 from typing import Any
 
 from warm._core import Storage, VerificationError, blake3
-from warm.memory import Memory, wrap
+from warm.stored import Stored
+from warm.stored import wrap
 from warm.store.database import FORMAT_VERSION, check_version
 
 
-def reduce(memory: Memory) -> tuple[Any, ...]:
+def reduce(memory: Stored) -> tuple[Any, ...]:
     storage = Storage(memory._whole())
     settings, entries = storage.settings(), list[bytes]()
     storage.export(entries.append, None)
     return restore, (FORMAT_VERSION, settings, entries, blake3("pickle", settings, *entries))
 
 
-def restore(version: int, settings: bytes, entries: list[bytes], checksum: bytes) -> Memory:
+def restore(version: int, settings: bytes, entries: list[bytes], checksum: bytes) -> Any:
     """Pickles name this function, so it stays here under this name."""
     check_version(version)
     if blake3("pickle", settings, *entries) != checksum:

@@ -9,6 +9,8 @@ use crate::fixed::log2;
 use crate::kernels::AMPLITUDE;
 
 pub const DEFAULT_ERROR_RATE: f64 = 0.001;
+/// With 16 fractional bits.
+const TWICE_LN_2: u64 = 90853;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Match {
@@ -86,8 +88,17 @@ impl Standard {
 
     /// The same for `2^test_bits` scores.
     pub(crate) fn deviations_for(&self, test_bits: u32) -> u64 {
-        const TWICE_LN_2: u64 = 90853;
         (self.bits_for(test_bits) * TWICE_LN_2).isqrt()
+    }
+
+    /// The same for Gaussian scores, whose tail is lighter by a factor of `z sqrt(2 pi)`.
+    pub(crate) fn gaussian_deviations(&self, tests: usize) -> u64 {
+        let bits = self.bits_for(tests.next_power_of_two().ilog2());
+        // Each step lands on the other side of the solution, so two end above it.
+        (0..2).fold(self.deviations(tests), |z, _| {
+            let lighter = log2((z * 5 / 2).max(1 << 16) as f64) as u64 - (16 << 16);
+            (bits.saturating_sub(lighter) * TWICE_LN_2).isqrt()
+        })
     }
 
     /// `log2(2^test_bits / error_rate)`, with 16 fractional bits.

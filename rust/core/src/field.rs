@@ -8,6 +8,7 @@ use crate::direction::nearest_phase;
 use crate::error::ensure;
 use crate::kernels::{self, AMPLITUDE, vectorised};
 use crate::phase::{Levels, Phases, Rows, check_dim, check_same_dim, identity};
+use crate::spread::{Place, Spread};
 use crate::wire::Reader;
 use crate::{Error, Result, parallel};
 
@@ -64,6 +65,15 @@ impl Field {
         size_of_val(self.sums())
     }
 
+    pub fn is_zero(&self) -> bool {
+        self.sums.iter().all(|&sum| sum == 0)
+    }
+
+    /// The fewest bits that hold every sum, sign included.
+    pub fn bits(&self) -> u32 {
+        65 - self.sums.iter().fold(0, |bits, sum| bits | (sum ^ (sum >> 63))).leading_zeros()
+    }
+
     /// Adds `times` copies of `other`, or fails and changes nothing.
     pub fn add(&mut self, other: &Self, times: i64) -> Result<()> {
         check_same_dim(self.dim(), other.dim())?;
@@ -82,6 +92,21 @@ impl Field {
         }
     }
 
+    /// Adds `times` copies of the binding of two vectors, over some dimensions only.
+    /// `scratch` has room for a field.
+    pub(crate) fn add_binding(
+        &mut self,
+        [a, b]: [&[u8]; 2],
+        dims: Range<usize>,
+        times: i64,
+        scratch: &mut [i16],
+    ) -> Result<()> {
+        let phasors = &mut scratch[..2 * dims.len()];
+        phasors.fill(0);
+        kernels::add_phasors(phasors, &a[dims.clone()], &b[dims.clone()]);
+        self.add_terms_from(2 * dims.start, phasors, AMPLITUDE as u64, times)
+    }
+
     fn add_terms<T: Copy + Into<i64>>(
         &mut self,
         terms: &[T],
@@ -89,19 +114,30 @@ impl Field {
         times: i64,
     ) -> Result<()> {
         assert_eq!(terms.len(), self.sums.len());
+        self.add_terms_from(0, terms, bound, times)
+    }
+
+    fn add_terms_from<T: Copy + Into<i64>>(
+        &mut self,
+        first: usize,
+        terms: &[T],
+        bound: u64,
+        times: i64,
+    ) -> Result<()> {
         let bound = bound.saturating_mul(times.unsigned_abs()).saturating_add(self.bound);
         if bound > LIMIT {
-            let exact = zip(&self.sums, terms)
-                .map(|(&sum, &term)| i128::from(sum) + i128::from(term.into()) * i128::from(times));
+            let term = |at: usize| terms.get(at.wrapping_sub(first)).map_or(0, |&term| term.into());
+            let exact = zip(&self.sums, 0..)
+                .map(|(&sum, at)| i128::from(sum) + i128::from(term(at)) * i128::from(times));
             *self = Self::from_wide(exact)?;
             return Ok(());
         }
         self.bound = bound;
-        let pairs = zip(&mut self.sums, terms);
+        let pairs = zip(&mut self.sums[first..], terms);
         vectorised(
             #[inline(always)]
             || match times {
-                // Vectors of 64-bit products are slow, and these two are nearly all the calls.
+                // Vectors of 64-bit products are slow, and these two are most of the calls.
                 1 => pairs.for_each(|(sum, &term)| *sum += term.into()),
                 -1 => pairs.for_each(|(sum, &term)| *sum -= term.into()),
                 _ => pairs.for_each(|(sum, &term)| *sum += term.into() * times),
@@ -170,8 +206,7 @@ impl Field {
 
     /// The stored form: the narrowest width in bytes that holds every sum, then the sums.
     pub fn pack(&self) -> Vec<u8> {
-        let spread = self.sums.iter().fold(0, |bits, sum| bits | (sum ^ (sum >> 63)));
-        let width = (65 - spread.leading_zeros() as usize).div_ceil(8);
+        let width = self.bits().div_ceil(8) as usize;
         let mut out = vec![width as u8];
         out.extend(self.sums.iter().flat_map(|sum| sum.to_le_bytes().into_iter().take(width)));
         out
@@ -209,7 +244,7 @@ impl Bundle {
     }
 
     pub fn of(vectors: &dyn Rows) -> Result<Self> {
-        Self::of_bindings(vectors, 0..vectors.count(), None)
+        Self::of_bindings(vectors, 0..vectors.count(), None, Spread::FLAT)
     }
 
     /// The sum of `keys[range]`, bound in turn to each of `values` if there are any.
@@ -217,14 +252,23 @@ impl Bundle {
         keys: &dyn Rows,
         range: Range<usize>,
         values: Option<&dyn Rows>,
+        spread: Spread,
     ) -> Result<Self> {
         let dim = keys.dim();
         let mut parts = parallel::parts(0..range.len(), dim, |part| {
             let mut bundle = Self::new(dim);
             let (mut key, mut value) = (Buffer::zeros(dim), Buffer::zeros(dim));
-            for place in part {
-                let value = values.map_or(identity(dim), |values| values.row(place, &mut value));
-                bundle.add(keys.row(range.start + place, &mut key), value)?;
+            for at in part {
+                let value = values.map_or(identity(dim), |values| values.row(at, &mut value));
+                let key = keys.row(range.start + at, &mut key);
+                if spread == Spread::FLAT {
+                    bundle.add(key, value)?;
+                } else {
+                    bundle.add_in_place([key, value], spread)?;
+                }
+            }
+            if spread != Spread::FLAT {
+                bundle.recent.fill(0);
             }
             Ok(bundle)
         });
@@ -247,6 +291,13 @@ impl Bundle {
         kernels::add_phasors(&mut self.recent, a, b);
         self.recent_count += 1;
         Ok(())
+    }
+
+    /// Adds a key bound to a value, where `spread` puts it. `recent` is left as scratch.
+    fn add_in_place(&mut self, binding: [&[u8]; 2], spread: Spread) -> Result<()> {
+        let (dim, Place { weight, band }) = (binding[0].len(), spread.place(binding[0]));
+        let earlier = self.earlier.get_or_insert_with(|| Field::zeros(dim));
+        earlier.add_binding(binding, spread.dims(band, dim), weight.into(), &mut self.recent)
     }
 
     /// Adds `times` copies of `other`.

@@ -47,6 +47,12 @@ pub fn log2(value: f64) -> i64 {
     log
 }
 
+/// `2^(fraction / 256)` with 16 fractional bits, for a `fraction` under 256. It is within 0.4%.
+#[inline(always)]
+pub fn exp2(fraction: u32) -> u32 {
+    65536 + ((fraction * (168 * 256 + 88 * fraction)) >> 8)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -58,6 +64,14 @@ mod tests {
             let radians = step as f64 / 4096.0 * std::f64::consts::TAU;
             assert!((cos as f64 / ONE as f64 - radians.cos()).abs() < 2e-15);
             assert!((sin as f64 / ONE as f64 - radians.sin()).abs() < 2e-15);
+        }
+    }
+
+    #[test]
+    fn powers_of_two_are_within_their_stated_error() {
+        for fraction in 0..256 {
+            let exact = (f64::from(fraction) / 256.0).exp2() * 65536.0;
+            assert!((f64::from(exp2(fraction)) / exact - 1.0).abs() < 0.004, "{fraction}");
         }
     }
 

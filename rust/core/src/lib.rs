@@ -5,6 +5,8 @@
 pub mod atom;
 pub mod buffer;
 pub mod codebook;
+pub mod coded;
+pub mod decode;
 pub mod direction;
 pub mod encode;
 pub mod error;
@@ -16,9 +18,12 @@ pub mod hash;
 pub mod journal;
 pub mod kernels;
 pub mod memory;
+mod packed;
 pub mod parallel;
 pub mod phase;
 pub mod probe;
+pub mod quantized;
+pub mod spread;
 mod tally;
 mod wire;
 

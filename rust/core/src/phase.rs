@@ -67,6 +67,23 @@ pub trait Rows: Sync {
     fn row<'a>(&'a self, index: usize, scratch: &'a mut [u8]) -> &'a [u8];
 }
 
+/// Some rows of a batch, by their indices.
+pub(crate) struct Selected<'a>(pub &'a dyn Rows, pub &'a [usize]);
+
+impl Rows for Selected<'_> {
+    fn count(&self) -> usize {
+        self.1.len()
+    }
+
+    fn dim(&self) -> usize {
+        self.0.dim()
+    }
+
+    fn row<'a>(&'a self, index: usize, scratch: &'a mut [u8]) -> &'a [u8] {
+        self.0.row(self.1[index], scratch)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Phases {
     data: Buffer<u8>,
@@ -120,6 +137,11 @@ impl Phases {
         Self::build(count, dim, levels, |index, out| {
             levels.draw("random", seed, &(index as u64).to_le_bytes(), out);
         })
+    }
+
+    /// One vector that binds to no effect.
+    pub(crate) fn identity(dim: usize) -> Result<Self> {
+        Self::build(1, dim, Levels::ALL, |_, _| {})
     }
 
     pub fn symbol(label: &Atom, dim: usize, seed: u64, levels: Levels) -> Result<Self> {

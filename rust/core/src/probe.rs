@@ -1,6 +1,7 @@
 //! A field as it is read: rounded just enough that every score fits 32 bits.
 
 use std::iter::zip;
+use std::ops::Range;
 
 use crate::buffer::Buffer;
 use crate::field::Field;
@@ -15,6 +16,8 @@ pub struct Probe {
     pub(crate) shift: u32,
     /// The sum of the squares of `pairs`.
     pub(crate) energy: u64,
+    /// The dimension of the first pair.
+    start: usize,
 }
 
 impl Probe {
@@ -42,7 +45,20 @@ impl Probe {
                 (shift, pairs.iter().map(|&x: &i16| i32::from(x).pow(2) as u64).sum())
             },
         );
-        Self { pairs, shift, energy }
+        Self { pairs, shift, energy, start: 0 }
+    }
+
+    /// The probe of some of a field's dimensions.
+    pub(crate) fn over(sums: &[i64], dims: Range<usize>) -> Self {
+        Self::new(&sums[2 * dims.start..2 * dims.end]).starting_at(dims.start)
+    }
+
+    pub(crate) fn starting_at(self, start: usize) -> Self {
+        Self { start, ..self }
+    }
+
+    pub(crate) fn dims(&self) -> Range<usize> {
+        self.start..self.start + self.dim()
     }
 
     /// The field of one vector of zero phases. Reading it scores a cue against the codebook.
@@ -57,7 +73,7 @@ impl Probe {
     /// The inner product with the binding of `a` and `b`.
     pub(crate) fn product(&self, a: &[u8], b: &[u8]) -> i32 {
         let mut bins = [0; BLOCK];
-        kernels::fold_phasors(&mut bins, &self.pairs, a, b);
+        kernels::fold_phasors(&mut bins, &self.pairs, &a[self.dims()], &b[self.dims()]);
         bins.iter().sum()
     }
 

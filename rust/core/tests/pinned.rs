@@ -12,6 +12,7 @@ use warm_core::hash::hex;
 use warm_core::kernels;
 use warm_core::memory::{Fact, Growing, Holographic, Keys, Memory, Settings};
 use warm_core::phase::Levels;
+use warm_core::spread::Spread;
 
 fn view(value: &Value) -> View<'_> {
     match (value.as_str(), value.as_i64()) {
@@ -48,7 +49,8 @@ fn build(case: &Value) -> Memory {
     labels.sort();
     labels.dedup();
     let book = || Arc::new(Codebook::walsh(&labels, dim, seed, Levels::ALL).unwrap());
-    let mut memory = Holographic::new(settings, (case["walsh"] == true).then(book)).unwrap();
+    let mut memory =
+        Holographic::new(settings, (case["walsh"] == true).then(book), Spread::FLAT).unwrap();
     let keys = Keys::Plain(keys);
     memory.insert(&keys, &memory.prepare(&keys, &values, 0..values.len()).unwrap()).unwrap();
     Memory::Holographic(memory)
@@ -64,7 +66,7 @@ fn every_kernel_gives_the_pinned_digests_and_answers() {
         for case in cases {
             let (memory, name) = (build(case), &case["encoder"]);
             assert_eq!(hex(&memory.digest()), case["digest"], "{name} on {kernel}");
-            let cues = Keys::Plain(keys(memory.settings().encoder(), &case["cues"]));
+            let cues = Keys::Plain(keys(memory.settings().unwrap().encoder(), &case["cues"]));
             let rankings = memory.rank(&cues, 0..cues.count(), Ask::BEST).unwrap();
             let answers = rankings.iter().map(|ranking| {
                 let value = |atom: &Atom| atom.to_string().parse::<i64>().unwrap();

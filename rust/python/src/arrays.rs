@@ -78,6 +78,16 @@ pub fn contiguous<'py, T: Element>(array: &Array<'py>) -> PyResult<PyReadonlyArr
     Ok(ready.try_readonly()?)
 }
 
+/// The argument `erased`. Ints are refused, since indices would pass for a mask.
+pub fn mask(object: &Bound<'_, PyAny>) -> PyResult<Vec<bool>> {
+    let array = to_array(object)?;
+    check_kind(&array, b"b", "erased is a mask of bools, True for each lost dimension")?;
+    if array.ndim() != 1 {
+        return Err(wrong_shape("erased must have shape (dim,)", &array));
+    }
+    Ok(contiguous::<u8>(&array)?.as_slice()?.iter().map(|&byte| byte != 0).collect())
+}
+
 /// The elements of an integer array as `T`, all of which must fit.
 pub fn integers<'py, T: Element + TryFrom<i128>>(
     array: &Array<'py>,

@@ -114,8 +114,19 @@ fn located(py: Python<'_>, error: PyErr, name: &str, index: usize) -> PyErr {
     error
 }
 
+/// Converts each of a batch of scalars. `wanted` says what they must be.
+pub fn scalars<T>(
+    batch: &Bound<'_, PyAny>,
+    name: &str,
+    wanted: &str,
+    of_view: impl Fn(View<'_>) -> warm_core::Result<T>,
+) -> PyResult<Vec<T>> {
+    let of_object = |object: &Bound<'_, PyAny>| scalars::with_view(object, wanted, &of_view);
+    convert(batch, name, None, |numbers| of_view(numbers[0]), of_object)
+}
+
 pub fn atoms(batch: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<Atom>> {
-    convert(batch, name, None, |numbers| Atom::new(numbers[0]), scalars::atom)
+    scalars(batch, name, scalars::ATOM, Atom::new)
 }
 
 /// The labels of a codebook. No vector depends on their order, so a set will do.

@@ -1,17 +1,13 @@
 //! The native half of `warm.factorize` and `warm.unbundle`.
 
-use std::time::{Duration, Instant};
-
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use warm_core::factor::{self, Factors, Input};
 
 use crate::algebra::Operand;
 use crate::codebook::Codebook;
-use crate::error::{Raise, callback, wrong_type};
-use crate::{batch, scalars};
-
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
+use crate::error::{Raise, wrong_type};
+use crate::{batch, scalars, work};
 
 #[pyclass(frozen, module = "warm._core")]
 pub struct Factorizer(factor::Factorizer);
@@ -94,18 +90,10 @@ fn poller(
     progress: Option<&Py<PyAny>>,
     total: usize,
 ) -> impl FnMut(usize, u64) -> warm_core::Result<()> {
-    let mut last = Instant::now();
-    move |done, sweeps| {
-        if last.elapsed() < POLL_INTERVAL {
-            return Ok(());
-        }
-        let polled = callback(|py| {
-            py.check_signals()?;
-            progress.map_or(Ok(()), |progress| progress.call1(py, (done, total, sweeps)).map(drop))
-        });
-        last = Instant::now();
-        polled
-    }
+    let mut poll = work::reporter(move |py, (done, sweeps)| {
+        progress.map_or(Ok(()), |progress| progress.call1(py, (done, total, sweeps)).map(drop))
+    });
+    move |done, sweeps| poll((done, sweeps))
 }
 
 fn to_python<'py>(py: Python<'py>, found: &Factors) -> PyResult<Found<'py>> {

@@ -4,6 +4,7 @@ mod algebra;
 mod arrays;
 mod batch;
 mod codebook;
+mod coded;
 mod encoder;
 mod error;
 mod factor;
@@ -11,11 +12,15 @@ mod field;
 mod matches;
 mod memory;
 mod scalars;
+mod storage;
+mod stored;
 mod vector;
 mod work;
 
 use pyo3::prelude::*;
-use warm_core::{kernels, parallel};
+use warm_core::encode::Encoder;
+use warm_core::evidence::{DEFAULT_ERROR_RATE, Standard};
+use warm_core::{kernels, parallel, quantized};
 
 use error::Raise;
 
@@ -49,6 +54,19 @@ fn available_kernels() -> Vec<&'static str> {
     kernels::available()
 }
 
+/// The dimensions in which recall, with the default settings, answers 99% of the facts.
+#[pyfunction]
+fn dims_for_recall(facts: u64, values: usize) -> PyResult<u128> {
+    let standard = Standard::new(DEFAULT_ERROR_RATE, Encoder::Symbol.default_min_score());
+    Ok(warm_core::memory::dims_for_recall(facts, values, standard.raise()?))
+}
+
+/// The variance that `quantize(bits)` adds to a field, as a share of its own.
+#[pyfunction]
+fn rounding_noise(#[pyo3(from_py_with = scalars::bits)] bits: usize) -> PyResult<f64> {
+    quantized::check_bits(bits).map(quantized::rounding_noise).raise()
+}
+
 #[pymodule]
 mod _core {
     #[pymodule_export]
@@ -57,14 +75,18 @@ mod _core {
     use super::{
         available_kernels,
         codebook::Codebook,
+        coded::Coded,
+        dims_for_recall,
         encoder::Encoder,
         error::{CapacityWarning, StoreError, VerificationError},
         factor::Factorizer,
         field::Field,
         get_kernels, get_threads,
-        matches::{Match, Matches},
-        memory::{Memory, Storage, blake3},
-        set_kernels, set_threads,
+        matches::{Decoded, Match, Matches},
+        memory::Memory,
+        rounding_noise, set_kernels, set_threads,
+        storage::{Storage, blake3},
+        stored::Stored,
         vector::PhaseVector,
     };
 

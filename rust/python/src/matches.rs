@@ -1,10 +1,11 @@
-//! `warm.Match` and `warm.Matches`.
+//! `warm.Match`, `warm.Matches` and `warm.Decoded`.
 
 use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyList, PySlice, PyType};
+use warm_core::decode;
 use warm_core::evidence::{self, Ranking};
 
 use crate::error::reserve;
@@ -86,7 +87,7 @@ impl Match {
 }
 
 /// The answers to a batch of cues. Indexing gives one cue's `Match`, or None.
-#[pyclass(frozen, sequence, module = "warm")]
+#[pyclass(frozen, sequence, subclass, module = "warm")]
 pub struct Matches {
     answers: Vec<Option<Match>>,
     // Each column is made when it is first read, and only once.
@@ -155,11 +156,7 @@ impl Matches {
     }
 
     fn __repr__(&self) -> String {
-        format!(
-            "Matches({} of {} found)",
-            self.answers.iter().flatten().count(),
-            self.answers.len()
-        )
+        format!("Matches({})", self.tally())
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (Vec<Option<Match>>,)) {
@@ -168,6 +165,10 @@ impl Matches {
 }
 
 impl Matches {
+    fn tally(&self) -> String {
+        format!("{} of {} found", self.answers.iter().flatten().count(), self.answers.len())
+    }
+
     /// The best answers to `count` cues, which `rank` takes a slice at a time.
     pub fn gather(
         py: Python<'_>,
@@ -180,5 +181,43 @@ impl Matches {
             Ok(())
         })?;
         Ok(Self::new(answers))
+    }
+}
+
+/// The `Matches` of a joint decoding.
+#[pyclass(frozen, extends = Matches, module = "warm")]
+pub struct Decoded {
+    /// Whether the answers, subtracted from the field, leave exact zeros.
+    #[pyo3(get)]
+    certified: bool,
+    /// The rounds of message passing that were run.
+    #[pyo3(get)]
+    rounds: u32,
+}
+
+type DecodedParts = (Vec<Option<Match>>, bool, u32);
+
+#[pymethods]
+impl Decoded {
+    #[new]
+    fn new(answers: Vec<Option<Match>>, certified: bool, rounds: u32) -> PyClassInitializer<Self> {
+        PyClassInitializer::from(Matches::new(answers)).add_subclass(Self { certified, rounds })
+    }
+
+    fn __repr__(this: &Bound<'_, Self>) -> String {
+        let certified = if this.get().certified { "" } else { "not " };
+        format!("Decoded({}, {certified}certified)", this.as_super().get().tally())
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> (Bound<'py, PyType>, DecodedParts) {
+        let answers = this.as_super().get().answers.clone();
+        (this.get_type(), (answers, this.get().certified, this.get().rounds))
+    }
+}
+
+impl Decoded {
+    pub fn of(py: Python<'_>, decoded: decode::Decoded) -> PyResult<Py<Self>> {
+        let answers = decoded.answers.into_iter().map(|found| found.map(Match)).collect();
+        Py::new(py, Self::new(answers, decoded.certified, decoded.rounds))
     }
 }

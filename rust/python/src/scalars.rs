@@ -11,8 +11,29 @@ use warm_core::phase::Levels;
 use crate::arrays;
 use crate::error::{Raise, wrong_type};
 
+pub const ATOM: &str = "a value or label is a str, int, float, bool or bytes";
+
 /// Shows `object` to `then`. NumPy scalars count as their Python kind.
+#[inline(always)]
 pub fn with_view<T>(
+    object: &Bound<'_, PyAny>,
+    wanted: &str,
+    then: impl FnOnce(View<'_>) -> warm_core::Result<T>,
+) -> PyResult<T> {
+    // Under the stable ABI, only the test for an exact type needs no call into Python.
+    if let Ok(text) = object.cast_exact::<PyString>() {
+        then(View::Str(text.to_str()?)).raise()
+    } else if let Ok(int) = object.cast_exact::<PyInt>()
+        && let Ok(small) = int.extract::<i64>()
+    {
+        then(View::Int(small.into())).raise()
+    } else {
+        with_any_view(object, wanted, then)
+    }
+}
+
+#[inline(never)]
+fn with_any_view<T>(
     object: &Bound<'_, PyAny>,
     wanted: &str,
     then: impl FnOnce(View<'_>) -> warm_core::Result<T>,
@@ -33,7 +54,7 @@ pub fn with_view<T>(
     } else {
         match arrays::if_array(object)? {
             Some(array) if array.ndim() == 0 && b"biufUS".contains(&arrays::kind(&array)) => {
-                with_view(&array.call_method0("item")?, wanted, then)
+                with_any_view(&array.call_method0("item")?, wanted, then)
             }
             _ => Err(wrong_type(wanted, object)),
         }
@@ -48,7 +69,7 @@ fn big_int(int: &Bound<'_, PyInt>) -> PyResult<Atom> {
 }
 
 pub fn atom(object: &Bound<'_, PyAny>) -> PyResult<Atom> {
-    with_view(object, "a value or label is a str, int, float, bool or bytes", Atom::new)
+    with_view(object, ATOM, Atom::new)
 }
 
 pub fn real(object: &Bound<'_, PyAny>) -> PyResult<Real> {
@@ -105,7 +126,13 @@ macro_rules! whole_arguments {
         }
     )+};
 }
-whole_arguments!(count: usize, dim: usize, k: usize, levels: usize, max_sweeps: u64, seed: u64, shift: i64);
+whole_arguments!(bits: usize, count: usize, coupling: usize, dim: usize, k: usize, levels: usize, max_sweeps: u64, seed: u64, shift: i64);
+
+/// An argument that is a real number, with an error that names it.
+pub fn float(name: &str, object: &Bound<'_, PyAny>) -> PyResult<f64> {
+    let number = object.extract().ok().filter(|_| !object.is_instance_of::<PyBool>());
+    number.ok_or_else(|| wrong_type(&format!("{name} must be a number"), object))
+}
 
 pub fn to_levels(count: usize) -> PyResult<Levels> {
     Levels::new(count).raise()

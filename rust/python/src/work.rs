@@ -8,10 +8,12 @@ use pyo3::prelude::*;
 use pyo3::sync::RwLockExt;
 use warm_core::Result;
 
-use crate::error::Raise;
+use crate::error::{Raise, callback};
 
 /// An amount of work, in dimensions touched, that is sure to release the GIL.
 pub const SLOW: usize = 1 << 19;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Runs `job`, without the GIL if it is slow. Giving the GIL up for less can cost the caller
 /// another thread's whole time slice.
@@ -39,6 +41,26 @@ pub fn in_slices<T>(
         }
         start = end;
     }
+}
+
+/// For long work without the GIL: gives a function that now and then checks for Ctrl-C, and
+/// passes its argument on to `report`.
+pub fn reporter<T>(report: impl Fn(Python<'_>, T) -> PyResult<()>) -> impl FnMut(T) -> Result<()> {
+    let mut last = Instant::now();
+    move |news| {
+        if last.elapsed() < POLL_INTERVAL {
+            return Ok(());
+        }
+        let polled = callback(|py| py.check_signals().and_then(|()| report(py, news)));
+        last = Instant::now();
+        polled
+    }
+}
+
+/// The same with nothing to report.
+pub fn watch() -> impl FnMut() -> Result<()> {
+    let mut poll = reporter(|_, ()| Ok(()));
+    move || poll(())
 }
 
 /// A value that Python threads share. No thread waits for its lock while it holds the GIL, so

@@ -6,22 +6,18 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::dense::{Rotor, Sketch, slack};
-use super::walsh::Walsh;
-use super::{Codebook, Form};
+use super::Codebook;
+use super::dense::slack;
 use crate::buffer::Buffer;
 use crate::evidence::{Ask, Match, Ranking, Standard, crosstalk};
 use crate::field::Field;
 use crate::kernels::vectorised;
-use crate::phase::{Levels, Phases, Rows, check_same_dim, is_two_level};
+use crate::phase::{Phases, Rows, check_same_dim, is_two_level};
 use crate::probe::Probe;
 use crate::{Result, parallel};
 
 /// Inner products and entry indices, best first. Ties go to the lower index.
 type Leaders = SmallVec<[(Reverse<i32>, usize); 4]>;
-
-/// Unbound probes are multiplied in groups of about this many bytes, which stay in cache.
-const GROUP_BYTES: usize = 400_000;
 
 impl Codebook {
     /// `field` as this book reads it.
@@ -32,7 +28,7 @@ impl Codebook {
 
     /// The entries that `field` holds.
     pub fn clean_field(&self, field: &Field, standard: Standard, ask: Ask) -> Result<Ranking> {
-        let no_key = Phases::build(1, self.dim, Levels::ALL, |_, _| {})?;
+        let no_key = Phases::identity(self.dim)?;
         Ok(self.read(&self.probe(field)?, &no_key, 0..1, standard, ask)?.remove(0))
     }
 
@@ -64,43 +60,31 @@ impl Codebook {
             let noise = crosstalk(probe.energy, two_level);
             (probe.score(noise), standard.threshold(noise, self.count()))
         });
-        let search = Search { book: self, probe, keys, standard, ask, bars };
-        Ok(if let Form::Walsh(walsh) = &self.form {
-            parallel::each(range, self.search_work(), |part| search.by_transform(walsh, part))
-        } else {
-            let (sketch, rotor) = (self.sketch()?, Rotor::new(probe));
-            parallel::each(range, self.search_work(), |part| {
-                search.by_product(sketch, &rotor, part)
+        let (search, scorer) =
+            (Search { book: self, probe, standard, ask, bars }, self.scorer(probe)?);
+        Ok(parallel::each(range, self.search_work(), |part| {
+            if self.is_walsh() {
+                let judge = |_, key: &[u8], scores: &[i32]| {
+                    search.judge(key, &leaders(scores, ask.depth()))
+                };
+                return scorer.map(keys, part, judge);
+            }
+            let mut entry = Buffer::zeros(self.dim);
+            scorer.map(keys, part, |_, key, rough| {
+                let mut shortlist = search.shortlist(rough);
+                for (product, index) in &mut shortlist {
+                    *product = Reverse(probe.product(key, self.row(*index, &mut entry)));
+                }
+                shortlist.sort_unstable();
+                search.judge(key, &shortlist)
             })
-        })
-    }
-
-    /// About how many dimensions the search for one key touches.
-    pub fn search_work(&self) -> usize {
-        match self.form {
-            Form::Walsh(_) => self.dim + 2 * self.count(),
-            _ => self.product_work(),
-        }
-    }
-
-    /// The same for a matrix product, whatever the form.
-    pub(crate) fn product_work(&self) -> usize {
-        self.dim * (4 + self.count() / 8)
-    }
-
-    pub(crate) fn sketch(&self) -> Result<&Sketch> {
-        if let Some(sketch) = self.sketch.get() {
-            return Ok(sketch);
-        }
-        let sketch = Sketch::new(self)?;
-        Ok(self.sketch.get_or_init(|| sketch))
+        }))
     }
 }
 
 struct Search<'a> {
     book: &'a Codebook,
     probe: &'a Probe,
-    keys: &'a dyn Rows,
     standard: Standard,
     ask: Ask,
     /// The noise and the threshold: for most keys, then for two-level ones.
@@ -108,43 +92,6 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn by_transform(&self, walsh: &Walsh, part: Range<usize>) -> Vec<Ranking> {
-        let mut scratch = Buffer::zeros(self.book.dim);
-        let mut scores = Buffer::zeros(walsh.scores_len());
-        part.map(|index| {
-            let key = self.keys.row(index, &mut scratch);
-            walsh.score(self.probe, key, &mut scores);
-            self.judge(key, &leaders(&scores[..self.book.count()], self.ask.depth()))
-        })
-        .collect()
-    }
-
-    fn by_product(&self, sketch: &Sketch, rotor: &Rotor, part: Range<usize>) -> Vec<Ranking> {
-        let (count, width) = (self.book.count(), sketch.width);
-        // Twelve probes are a whole number of tiles on every backend.
-        let group = (GROUP_BYTES / width.max(4 * count) / 12 * 12).max(12).min(part.len().max(1));
-        let (mut key, mut entry) = (Buffer::zeros(self.book.dim), Buffer::zeros(self.book.dim));
-        let (mut probes, mut rough) = (Buffer::zeros(group * width), vec![0; group * count]);
-        let mut rankings = Vec::with_capacity(part.len());
-        for start in part.clone().step_by(group) {
-            let cues = start..part.end.min(start + group);
-            for (index, out) in zip(cues.clone(), probes.chunks_mut(width)) {
-                rotor.unbind(self.keys.row(index, &mut key), out);
-            }
-            sketch.score(&probes[..cues.len() * width], &mut rough[..cues.len() * count]);
-            for (index, rough) in zip(cues, rough.chunks(count)) {
-                let key = self.keys.row(index, &mut key);
-                let mut shortlist = self.shortlist(rough);
-                for (product, index) in &mut shortlist {
-                    *product = Reverse(self.probe.product(key, self.book.row(*index, &mut entry)));
-                }
-                shortlist.sort_unstable();
-                rankings.push(self.judge(key, &shortlist));
-            }
-        }
-        rankings
-    }
-
     /// The leaders, and any other entry that rounding could have kept from being an answer.
     fn shortlist(&self, rough: &[i32]) -> Leaders {
         let best = leaders(rough, self.ask.depth());

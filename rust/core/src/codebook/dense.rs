@@ -4,6 +4,7 @@
 //! shortlist is then scored exactly, so the rounding here reaches no reported score.
 
 use std::iter::zip;
+use std::ops::Range;
 
 use crate::buffer::Buffer;
 use crate::direction::quick_phases;
@@ -59,7 +60,8 @@ impl Sketch {
         quick_phases(&sums, phases);
     }
 
-    fn sum(&self, weights: &[(usize, i16)], sums: &mut [i16]) {
+    /// The sum of entries whose weights add up to at most 2,048: real parts, then imaginary.
+    pub(super) fn sum(&self, weights: &[(usize, i16)], sums: &mut [i16]) {
         const CHUNK: usize = 256;
         let (chunks, tail) = sums.as_chunks_mut::<CHUNK>();
         let whole = chunks.len() * CHUNK;
@@ -106,6 +108,8 @@ pub fn slack(dim: usize) -> i32 {
 pub struct Rotor {
     real: Vec<i16>,
     imaginary: Vec<i16>,
+    dims: Range<usize>,
+    gain: i32,
 }
 
 impl Rotor {
@@ -121,9 +125,14 @@ impl Rotor {
                 for ((real, imaginary), &[x, y]) in zip(zip(&mut real, &mut imaginary), pairs) {
                     (*real, *imaginary) = (scale(x), scale(y));
                 }
-                Self { real, imaginary }
+                Self { real, imaginary, dims: probe.dims(), gain }
             },
         )
+    }
+
+    /// The rough score that stands for an inner product: the rotor's and the sketch's gains.
+    pub(super) fn rough(&self, product: u128) -> u128 {
+        (product * self.gain as u128 * 127 * 121) >> 37
     }
 
     /// Writes the probe with `key` unbound, from 0 to 30: real parts, then imaginary parts.
@@ -131,6 +140,11 @@ impl Rotor {
         let planes = &mut out[..2 * key.len()];
         kernels::phasor_planes(bytemuck::cast_slice_mut(planes), key);
         let (first, second) = planes.split_at_mut(key.len());
+        for plane in [&mut *first, &mut *second] {
+            plane[..self.dims.start].fill(SMALL_LIMIT);
+            plane[self.dims.end..].fill(SMALL_LIMIT);
+        }
+        let (first, second) = (&mut first[self.dims.clone()], &mut second[self.dims.clone()]);
         let small = |part: i16| (((part + 1024) >> 11) + i16::from(SMALL_LIMIT)) as u8;
         let lanes = zip(zip(first, second), zip(&self.real, &self.imaginary));
         vectorised(

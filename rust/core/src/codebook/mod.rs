@@ -1,7 +1,9 @@
 //! Codebooks: labelled vectors, and the search for the ones that a field holds.
 
 mod cleanup;
+mod combine;
 mod dense;
+mod scorer;
 mod survey;
 mod walsh;
 
@@ -15,6 +17,7 @@ use crate::phase::{Levels, Phases, Rows, check_dim, on_one_axis, write_symbol};
 use crate::wire::{Reader, put_bytes, put_word};
 use crate::{Error, Result};
 pub(crate) use cleanup::leader;
+pub(crate) use combine::{Mix, SHARE_BITS};
 use dense::Sketch;
 pub(crate) use dense::{BLEND_WEIGHT, Rotor, slack};
 use survey::Survey;
@@ -139,6 +142,11 @@ impl Codebook {
     /// The leading dimensions that a search reads: all, except for some Walsh books.
     pub fn span(&self) -> usize {
         if let Form::Walsh(walsh) = &self.form { walsh.span() } else { self.dim }
+    }
+
+    /// A search reads whole multiples of this many dimensions.
+    pub(crate) fn period(&self) -> usize {
+        if let Form::Walsh(walsh) = &self.form { walsh.period() } else { 1 }
     }
 
     pub(crate) fn is_walsh(&self) -> bool {

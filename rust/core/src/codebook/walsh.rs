@@ -52,6 +52,14 @@ impl Walsh {
         Ok(Self { seed, period, masks })
     }
 
+    pub fn period(&self) -> usize {
+        self.period
+    }
+
+    pub fn mask(&self, block: usize) -> &[u8] {
+        self.masks.get(block)
+    }
+
     pub fn span(&self) -> usize {
         self.masks.dim() / self.period * self.period
     }
@@ -85,11 +93,11 @@ impl Walsh {
 
     /// Leaves in `scores[i]` the probe's inner product with entry `i` bound to `key`.
     pub fn score(&self, probe: &Probe, key: &[u8], scores: &mut [i32]) {
-        let span = probe.dim();
+        let key = &key[probe.dims()];
         for block in 0..self.masks.count() {
             // The first rows of a longer transform are those of a shorter one.
             let bins = &mut scores[block * self.period..][..self.period.max(BLOCK)];
-            kernels::fold_phasors(bins, &probe.pairs, &key[..span], &self.masks.get(block)[..span]);
+            kernels::fold_phasors(bins, &probe.pairs, key, &self.mask(block)[probe.dims()]);
             kernels::walsh(bins);
         }
     }

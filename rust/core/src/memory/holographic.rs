@@ -1,21 +1,24 @@
 //! The memory that is one field of fixed size, and keeps no keys.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
+use super::reading::Probes;
 use super::snapshot::snapshot;
-use super::{Keys, Settings, ShardLoad, check_room};
+use super::{Keys, Settings, check_room};
 use crate::atom::Atom;
 use crate::codebook::Codebook;
 use crate::encode::{Embedder, Encoder};
 use crate::error::ensure;
-use crate::evidence::{Ask, Match, Ranking, crosstalk};
+use crate::evidence::Ask;
 use crate::field::{Bundle, Field};
 use crate::journal::{Log, Record};
 use crate::phase::{Levels, Rows, check_same_dim, write_symbol};
-use crate::probe::Probe;
+use crate::quantized::Quantized;
+use crate::spread::Spread;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -23,15 +26,25 @@ pub struct Holographic {
     settings: Arc<Settings>,
     /// With no declared vocabulary, any value may be stored, under its symbol.
     declared: Option<Arc<Codebook>>,
+    pub(super) spread: Spread,
     pub(super) frozen: bool,
-    field: Field,
+    /// Whether the field was fitted to its facts, and so is not their sum.
+    pub(super) solved: bool,
+    pub(super) sums: Sums,
     pub(super) counts: HashMap<Atom, u64>,
     total: u64,
     /// The codebook of the undeclared values now present, and the field as it is read.
     present: OnceLock<Arc<Codebook>>,
-    probe: OnceLock<Probe>,
+    pub(super) probes: OnceLock<Probes>,
     /// The writes that the file does not have yet.
     pub(super) log: Option<Log>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Sums {
+    Exact(Field),
+    /// These never change, and are stored with the settings.
+    Quantized(Arc<Quantized>),
 }
 
 /// Facts that are encoded and summed, ready to be added or removed in one step.
@@ -85,28 +98,43 @@ impl Rows for Values<'_> {
 }
 
 impl Holographic {
-    pub fn new(settings: Settings, declared: Option<Arc<Codebook>>) -> Result<Self> {
+    pub fn new(
+        settings: Settings,
+        declared: Option<Arc<Codebook>>,
+        spread: Spread,
+    ) -> Result<Self> {
         let dim = settings.embedder.dim;
         if let Some(book) = &declared {
             check_same_dim(dim, book.dim())?;
             ensure!(book.count() > 0, Invalid, "values is empty; leave it out to allow any value");
         }
+        spread.check_fits(dim, declared.as_ref().map_or(1, |book| book.period()))?;
+        ensure!(
+            spread == Spread::FLAT || *settings.encoder() != Encoder::Text,
+            Invalid,
+            "ladder_db and coupling need unrelated keys, and any two keys of Text() are a little \
+             alike; use Symbol()"
+        );
         Ok(Self {
             settings: Arc::new(settings),
             declared,
+            spread,
             frozen: false,
-            field: Field::zeros(dim),
+            solved: false,
+            sums: Sums::Exact(Field::zeros(dim)),
             counts: HashMap::default(),
             total: 0,
             present: OnceLock::new(),
-            probe: OnceLock::new(),
+            probes: OnceLock::new(),
             log: None,
         })
     }
 
     pub(super) fn clear(&mut self) {
-        self.field = Field::zeros(self.field.dim());
-        (self.counts, self.total, self.present, self.probe, self.log) = Default::default();
+        if let Sums::Exact(field) = &mut self.sums {
+            *field = Field::zeros(field.dim());
+        }
+        (self.counts, self.total, self.present, self.probes, self.log) = Default::default();
     }
 
     pub fn settings(&self) -> &Arc<Settings> {
@@ -117,8 +145,41 @@ impl Holographic {
         self.declared.as_ref()
     }
 
-    pub fn field(&self) -> &Field {
-        &self.field
+    pub fn dim(&self) -> usize {
+        self.settings.embedder.dim
+    }
+
+    pub fn spread(&self) -> Spread {
+        self.spread
+    }
+
+    pub fn is_solved(&self) -> bool {
+        self.solved
+    }
+
+    pub fn field(&self) -> Cow<'_, Field> {
+        match &self.sums {
+            Sums::Exact(field) => Cow::Borrowed(field),
+            Sums::Quantized(quantized) => Cow::Owned(quantized.to_field()),
+        }
+    }
+
+    pub(super) fn quantized(&self) -> Option<&Arc<Quantized>> {
+        if let Sums::Quantized(quantized) = &self.sums { Some(quantized) } else { None }
+    }
+
+    /// The bits that a component is rounded to, or else the fewest that hold each.
+    pub fn bits(&self) -> u32 {
+        self.quantized().map_or_else(|| self.field().bits(), |quantized| quantized.bits())
+    }
+
+    fn add_bundle(&mut self, bundle: &Bundle, times: i64) -> Result<()> {
+        let Sums::Exact(field) = &mut self.sums else {
+            return Err(Error::Invalid("a quantized field cannot be changed".into()));
+        };
+        field.add_bundle(bundle, times)?;
+        self.probes.take();
+        Ok(())
     }
 
     /// The facts held, counting copies.
@@ -128,7 +189,7 @@ impl Holographic {
 
     /// About how many dimensions one recall touches.
     pub fn recall_work(&self) -> usize {
-        let undeclared = self.counts.len() * self.field.dim();
+        let undeclared = self.counts.len() * self.dim();
         self.declared.as_ref().map_or(undeclared, |book| book.search_work())
     }
 
@@ -137,8 +198,8 @@ impl Holographic {
         assert_eq!(keys.count(), values.len());
         let values = &values[range.clone()];
         let bundle = keys.with_rows(&self.settings.embedder, |keys| {
-            check_same_dim(keys.dim(), self.field.dim())?;
-            Bundle::of_bindings(keys, range, Some(&self.vectors_of(values)?))
+            check_same_dim(keys.dim(), self.dim())?;
+            Bundle::of_bindings(keys, range, Some(&self.vectors_of(values)?), self.spread)
         })?;
         Ok(Change { bundle, counts: values.iter().map(|value| (value.clone(), 1)).collect() })
     }
@@ -157,16 +218,26 @@ impl Holographic {
         Ok(Values::Entries(book, values.iter().map(index).collect::<Result<_>>()?))
     }
 
-    /// All that this memory holds, as a change to one with `settings` and `declared` values.
-    pub fn change_for(&self, settings: &Settings, declared: Option<&Codebook>) -> Result<Change> {
-        settings.check_mergeable(&self.settings)?;
+    /// All that this memory holds, as a change to `other`.
+    pub fn change_for(&self, other: &Self) -> Result<Change> {
+        other.settings.check_mergeable(&self.settings)?;
+        let describe = |spread: Spread| {
+            format!("ladder_db={} and coupling={}", spread.ladder_db(), spread.blocks())
+        };
+        let (ours, theirs) = (describe(self.spread), describe(other.spread));
         ensure!(
-            self.declared.as_deref().map(Codebook::pack) == declared.map(Codebook::pack),
+            ours == theirs,
+            Invalid,
+            "cannot merge a memory with {ours} into one with {theirs}; rebuild it with {theirs}"
+        );
+        let packed = |memory: &Self| memory.declared.as_deref().map(Codebook::pack);
+        ensure!(
+            packed(self) == packed(other),
             Invalid,
             "cannot merge memories whose values have different codebooks; give both the same values="
         );
         let counts = self.counts.iter().map(|(value, &count)| (value.clone(), count)).collect();
-        Ok(Change { bundle: self.field.clone().into(), counts })
+        Ok(Change { bundle: self.field().into_owned().into(), counts })
     }
 
     /// Adds the facts of `keys`, which [`Holographic::prepare`] made into `change`.
@@ -178,12 +249,16 @@ impl Holographic {
     pub fn merge(&mut self, change: &Change) -> Result<()> {
         self.add(change)?;
         let Some(log) = &mut self.log else { return Ok(()) };
-        let mut field = Field::zeros(self.field.dim());
+        let mut field = Field::zeros(self.settings.embedder.dim);
         field.add_bundle(&change.bundle, 1).expect("it came from a field");
-        snapshot(&field, change.counts.iter().map(|(value, count)| (value, count)), &mut |record| {
-            log.push(record);
-            Ok(())
-        })
+        snapshot(
+            Some(&field),
+            change.counts.iter().map(|(value, count)| (value, count)),
+            &mut |record| {
+                log.push(record);
+                Ok(())
+            },
+        )
     }
 
     fn note(&mut self, adds: bool, keys: &Keys, change: &Change) {
@@ -195,12 +270,15 @@ impl Holographic {
     }
 
     pub(super) fn add(&mut self, change: &Change) -> Result<()> {
-        let more = change.total();
-        check_room(self.total, more)?;
-        self.field.add_bundle(&change.bundle, 1)?;
-        self.probe.take();
-        self.total += more;
-        for (value, count) in &change.counts {
+        check_room(self.total, change.total())?;
+        self.add_bundle(&change.bundle, 1)?;
+        self.add_counts(&change.counts)
+    }
+
+    pub(super) fn add_counts(&mut self, counts: &[(Atom, u64)]) -> Result<()> {
+        for (value, count) in counts {
+            check_room(self.total, *count)?;
+            self.total += count;
             if let Some(held) = self.counts.get_mut(value) {
                 *held += count;
             } else {
@@ -220,8 +298,7 @@ impl Holographic {
         let held = self.counts.get(&value).copied().unwrap_or(0);
         ensure!(held > 0, Missing, "the memory holds no fact with the value {value}");
         let change = self.prepare(key, std::slice::from_ref(&value), 0..1)?;
-        self.field.add_bundle(&change.bundle, -1)?;
-        self.probe.take();
+        self.add_bundle(&change.bundle, -1)?;
         self.total -= 1;
         if held == 1 {
             self.counts.remove(&value);
@@ -258,10 +335,8 @@ impl Holographic {
         })
     }
 
-    /// A read-only memory with these settings and values, over another field.
-    pub fn with_field(&self, field: Field) -> Result<Self> {
-        check_same_dim(field.dim(), self.field.dim())?;
-        Ok(Self { field, frozen: true, probe: OnceLock::new(), log: None, ..self.clone() })
+    pub(super) fn frozen_over(&self, sums: Sums) -> Self {
+        Self { sums, frozen: true, probes: OnceLock::new(), log: None, ..self.clone() }
     }
 
     /// The declared values, or else those now present.
@@ -271,52 +346,8 @@ impl Holographic {
         }
         let labels: Vec<_> = self.counts.keys().cloned().collect();
         let seed = self.settings.embedder.seed;
-        let book = Codebook::hashed(&labels, self.field.dim(), seed, Levels::ALL)?;
+        let book = Codebook::hashed(&labels, self.dim(), seed, Levels::ALL)?;
         Ok(self.present.get_or_init(|| Arc::new(book)))
-    }
-
-    /// The answers to each of `cues[range]`.
-    pub fn rank(&self, cues: &Keys, range: Range<usize>, ask: Ask) -> Result<Vec<Ranking>> {
-        let (book, Settings { embedder, standard }) = (self.book()?, &*self.settings);
-        let probe = self.probe(book);
-        let mut rankings =
-            cues.with_rows(embedder, |cues| book.read(probe, cues, range, *standard, ask))?;
-        if embedder.encoder == Encoder::Text && !ask.force {
-            let (chance, deviations) =
-                (self.chance_overlap(probe), standard.deviations(book.count()));
-            let stands_out = |found: &Match| {
-                let others = self.counts.get(&found.value).map_or(0, |count| count - 1);
-                let bar = standard.min_score().max(found.noise * (deviations as f64 / 65536.0));
-                found.score - others as f64 * chance >= bar
-            };
-            for ranking in &mut rankings {
-                ranking.truncate(ranking.iter().take_while(|found| stands_out(found)).count());
-            }
-        }
-        Ok(rankings)
-    }
-
-    /// What to allow for a cue's likeness to each text that it is not meant for.
-    ///
-    /// Any two texts share a few runs of letters, and over the keys of one value those add up to
-    /// a false match. They also add energy to the field, which measures them. This is twice that.
-    fn chance_overlap(&self, probe: &Probe) -> f64 {
-        let pairs: u128 = self.counts.values().map(|&n| u128::from(n) * u128::from(n - 1)).sum();
-        let energy = probe.score(probe.energy as i64) * (1u64 << probe.shift) as f64;
-        // With few pairs the excess is mostly noise, and must not be pinned on them.
-        let pairs = pairs.max(2 * u128::from(self.total)).max(1);
-        (2.0 * (energy - self.total as f64) / pairs as f64).clamp(0.0, 0.25)
-    }
-
-    fn probe(&self, book: &Codebook) -> &Probe {
-        self.probe.get_or_init(|| book.probe(&self.field).expect("they share a dim"))
-    }
-
-    pub fn load(&self) -> Result<ShardLoad> {
-        let book = self.book()?;
-        let probe = self.probe(book);
-        let noise = probe.score(crosstalk(probe.energy, book.two_level()));
-        Ok(ShardLoad { rows: self.counts.len() as u64, facts: self.total, noise })
     }
 
     /// The field, the encoder's tables, the vocabulary and its counts. Caches are not counted.
@@ -326,6 +357,10 @@ impl Holographic {
             Some(book) => book.nbytes() + book.count() * size_of::<(Atom, u64)>(),
             None => counts.sum(),
         };
-        self.field.nbytes() + self.settings.embedder.nbytes() + vocabulary
+        let field = match &self.sums {
+            Sums::Exact(field) => field.nbytes(),
+            Sums::Quantized(quantized) => quantized.nbytes(),
+        };
+        field + self.settings.embedder.nbytes() + vocabulary
     }
 }

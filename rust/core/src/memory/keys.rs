@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use crate::Result;
 use crate::encode::{Embedder, Encoded, Key};
 use crate::journal::Action;
-use crate::phase::{Phases, Rows, is_two_level};
+use crate::phase::{Levels, Phases, Rows, Selected, is_two_level};
+
+/// More vectors than this are encoded again each time, in place of being kept.
+const KEPT_BYTES: usize = 1 << 28;
 
 /// Only a holographic memory takes ready vectors.
 pub enum Keys {
@@ -29,6 +33,22 @@ impl Keys {
         match self {
             Self::Plain(keys) => job(&Encoded(embedder, keys)),
             Self::Vectors(vectors) => job(&**vectors),
+        }
+    }
+
+    /// Like `with_rows`, for the keys at `indices` and a job that reads each many times.
+    pub(super) fn with_kept<T>(
+        &self,
+        embedder: &Embedder,
+        indices: &[usize],
+        job: impl FnOnce(&dyn Rows) -> Result<T>,
+    ) -> Result<T> {
+        match self {
+            Self::Plain(keys) if indices.len() * embedder.dim <= KEPT_BYTES => {
+                let write = |at: usize, out: &mut [u8]| embedder.write(&keys[indices[at]], out);
+                job(&Phases::build(indices.len(), embedder.dim, Levels::ALL, write)?)
+            }
+            _ => self.with_rows(embedder, |keys| job(&Selected(keys, indices))),
         }
     }
 

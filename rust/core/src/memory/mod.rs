@@ -2,10 +2,11 @@
 
 mod address;
 mod alike;
+mod any;
 mod capacity;
-mod either;
 mod facts;
 mod fetching;
+mod frozen;
 mod growing;
 mod holographic;
 mod keys;
@@ -13,6 +14,7 @@ mod layout;
 mod nearby;
 mod paging;
 mod ranges;
+mod reading;
 mod row;
 mod search;
 mod shard;
@@ -22,7 +24,8 @@ mod stored;
 mod tests;
 mod trie;
 
-pub use either::Memory;
+pub use any::Memory;
+pub use capacity::dims_for_recall;
 pub use facts::Fact;
 pub use fetching::{Need, Source};
 pub use growing::Growing;

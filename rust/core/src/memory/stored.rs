@@ -1,24 +1,26 @@
 //! A memory as a file sees it: settings, journal entries and pages.
 
-use std::mem::take;
+use std::mem::{replace, take};
 
 use super::fetching::{Need, Source};
 use super::paging::{Page, PageSink, Scope};
 use super::trie::{Filed, ROOT};
 use super::{Growing, Holographic, Keys, Memory, Settings};
-use crate::Result;
 use crate::atom::Atom;
-use crate::error::{damage_in, ensure};
+use crate::coded::Coded;
+use crate::error::damage_in;
 use crate::hash::{Hash, hash};
 use crate::journal::{Action, Log, Record, Sink};
 use crate::wire::Reader;
+use crate::{Error, Result};
 
-/// The first byte of the settings.
+/// The low five bits of the first byte of the settings. The others are that kind's flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Growing = 1,
     Holographic = 2,
     Frozen = 3,
+    Coded = 4,
 }
 
 /// Pages that were written, for [`Memory::note_filed`].
@@ -33,33 +35,50 @@ impl Memory {
             Self::Growing(_) => Kind::Growing,
             Self::Holographic(memory) if memory.frozen => Kind::Frozen,
             Self::Holographic(_) => Kind::Holographic,
+            Self::Coded(_) => Kind::Coded,
         }
     }
 
     pub fn pack_settings(&self) -> Vec<u8> {
         let mut out = vec![self.kind() as u8];
-        self.settings().pack(&mut out);
-        let book = self.holographic().ok().and_then(Holographic::declared);
-        out.extend(book.iter().flat_map(|book| book.pack()));
+        match self {
+            Self::Growing(memory) => memory.settings().pack(&mut out),
+            Self::Holographic(memory) => {
+                let flags = memory.pack(&mut out);
+                out[0] |= flags;
+            }
+            Self::Coded(store) => store.pack(&mut out),
+        }
         out
     }
 
-    /// The empty memory that stored settings describe.
+    /// Whether the settings hold contents of their own, which no journal can prove.
+    pub fn starts_filled(&self) -> bool {
+        match self {
+            Self::Growing(_) => false,
+            Self::Holographic(memory) => memory.quantized().is_some(),
+            Self::Coded(_) => true,
+        }
+    }
+
+    /// The memory that stored settings describe, before any entry of its journal.
     pub fn empty(settings: &[u8]) -> Result<Self> {
         let unpack = || {
             let mut reader = Reader(settings);
-            let (kind, settings) = (reader.byte()?, Settings::unpack(&mut reader)?);
-            if kind == Kind::Growing as u8 {
-                reader.finish()?;
-                return Growing::new(settings).map(Self::Growing);
+            let first = reader.byte()?;
+            let is = |kind: Kind| first == kind as u8;
+            let (kind, flags) = (first & 31, first & !31);
+            if is(Kind::Growing) {
+                let settings = Settings::unpack(&mut reader)?;
+                reader.finish().and_then(|()| Growing::new(settings)).map(Self::Growing)
+            } else if is(Kind::Coded) {
+                Coded::unpack(reader).map(|store| Self::Coded(store.into()))
+            } else if kind == Kind::Holographic as u8 || kind == Kind::Frozen as u8 {
+                Holographic::unpack(reader, flags, kind == Kind::Frozen as u8)
+                    .map(Self::Holographic)
+            } else {
+                Err(Error::Damaged(format!("{first} is no kind of memory")))
             }
-            let frozen = kind == Kind::Frozen as u8;
-            ensure!(
-                frozen || kind == Kind::Holographic as u8,
-                Damaged,
-                "{kind} is no kind of memory"
-            );
-            Holographic::unpack(settings, reader.0, frozen).map(Self::Holographic)
         };
         unpack().map_err(|error| damage_in("the settings", error))
     }
@@ -75,6 +94,7 @@ impl Memory {
         match self {
             Self::Growing(memory) => Log::stream(|emit| memory.records(emit), sink),
             Self::Holographic(memory) => Log::stream(|emit| memory.records(emit), sink),
+            Self::Coded(_) => Ok(()),
         }
     }
 
@@ -82,23 +102,25 @@ impl Memory {
     /// Returns how many records it has, and whether any is part of a snapshot.
     pub fn replay(&mut self, entry: &[u8], place: &str) -> Result<(usize, bool)> {
         let records = Record::read_all(entry).map_err(|error| damage_in(place, error))?;
-        let log = self.log().take();
+        let log = self.swap_log(None);
         let replayed =
             records.chunk_by(|a, b| a.action == b.action).try_for_each(|run| match self {
                 Self::Growing(memory) => memory.replay(run),
                 Self::Holographic(memory) => memory.replay(run),
+                Self::Coded(_) => Err(Error::Invalid("a CodedStore cannot be changed".into())),
             });
-        *self.log() = log;
+        self.swap_log(log);
         replayed.map_err(|error| damage_in(place, error))?;
         let keyless = |record: &Record<'_>| matches!(record.action, Action::Sums | Action::Count);
         Ok((records.len(), records.iter().any(keyless)))
     }
 
-    /// Where writes are noted, if they are.
-    pub fn log(&mut self) -> &mut Option<Log> {
+    /// Notes writes in `log` from now on, if there is one, and returns the last.
+    pub fn swap_log(&mut self, log: Option<Log>) -> Option<Log> {
         match self {
-            Self::Growing(memory) => &mut memory.log,
-            Self::Holographic(memory) => &mut memory.log,
+            Self::Growing(memory) => replace(&mut memory.log, log),
+            Self::Holographic(memory) => replace(&mut memory.log, log),
+            Self::Coded(_) => None,
         }
     }
 
@@ -113,7 +135,7 @@ impl Memory {
                 let top = memory.lower_pages(scope, emit)?;
                 (top.body, top.shards, top.cut)
             }
-            Self::Holographic(_) => {
+            _ => {
                 let mut body = Vec::new();
                 self.entries(&mut |entry| {
                     body.extend(entry);
@@ -147,13 +169,14 @@ impl Memory {
     /// Drops the contents for those whose root page is `root`. Other pages are read on demand.
     pub fn attach(&mut self, root: &[u8], source: Source) -> Result<()> {
         match self {
-            Self::Growing(memory) => *memory = Growing::sharing(memory.settings.clone()),
+            Self::Growing(memory) => {
+                *memory = Growing::sharing(memory.settings.clone());
+                return memory.attach(root, source);
+            }
             Self::Holographic(memory) => memory.clear(),
+            Self::Coded(_) => {}
         }
-        match self {
-            Self::Growing(memory) => memory.attach(root, source),
-            Self::Holographic(_) => self.replay(root, "the root page").map(drop),
-        }
+        self.replay(root, "the root page").map(drop)
     }
 
     pub fn is_whole(&self) -> bool {

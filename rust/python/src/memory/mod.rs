@@ -1,6 +1,5 @@
 //! The native half of every memory. The classes in `warm.memory` show the methods that apply.
 
-mod storage;
 mod writes;
 
 use std::sync::Arc;
@@ -11,74 +10,65 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PyTuple};
-pub use storage::{Storage, blake3};
+use warm_core::encode;
 use warm_core::evidence::{Ask, Ranking};
-use warm_core::hash::hex;
 use warm_core::memory::{Fact, Growing, Holographic, Keys, Kind, Memory as Core, Need, Settings};
+use warm_core::spread::Spread;
 
 use crate::codebook::Codebook;
 use crate::encoder::{self, Encoder};
 use crate::error::{Raise, reserve};
 use crate::field::Field;
-use crate::matches::{Match, Matches};
+use crate::matches::{Decoded, Match, Matches};
+use crate::stored::Stored;
 use crate::vector::PhaseVector;
-use crate::work::{SLOW, Shared};
-use crate::{batch, scalars};
+use crate::work::{self, SLOW, Shared};
+use crate::{arrays, batch, scalars};
 
-#[pyclass(frozen, module = "warm._core")]
+#[pyclass(frozen, extends = Stored, module = "warm._core")]
 pub struct Memory {
-    core: Shared<Core>,
+    core: Arc<Shared<Core>>,
     // These never change, so they are read without the lock.
     settings: Arc<Settings>,
     kind: Kind,
     warned: AtomicBool,
 }
 
-impl From<Core> for Memory {
-    fn from(core: Core) -> Self {
-        Arc::new(core).into()
-    }
-}
-
-impl From<Arc<Core>> for Memory {
-    fn from(core: Arc<Core>) -> Self {
-        let (settings, kind) = (core.settings().clone(), core.kind());
-        Self { core: Shared::new(core), settings, kind, warned: AtomicBool::new(false) }
-    }
-}
-
 #[pymethods]
 impl Memory {
     #[staticmethod]
-    fn growing(
-        encoder: &Encoder,
-        #[pyo3(from_py_with = scalars::dim)] dim: usize,
-        #[pyo3(from_py_with = scalars::seed)] seed: u64,
-        error_rate: f64,
-        min_score: Option<f64>,
-    ) -> PyResult<Self> {
-        let settings = Settings::new(encoder.inner.clone(), dim, seed, error_rate, min_score);
-        Ok(Core::Growing(settings.and_then(Growing::new).raise()?).into())
+    fn growing(py: Python<'_>, settings: SettingsTuple<'_>) -> PyResult<Py<Stored>> {
+        Stored::view(py, Core::Growing(Growing::new(to_settings(settings)?).raise()?))
     }
 
     #[staticmethod]
     fn holographic(
-        encoder: &Encoder,
-        #[pyo3(from_py_with = scalars::dim)] dim: usize,
-        #[pyo3(from_py_with = scalars::seed)] seed: u64,
-        error_rate: f64,
-        min_score: Option<f64>,
+        py: Python<'_>,
+        settings: SettingsTuple<'_>,
         values: Option<&Codebook>,
-    ) -> PyResult<Self> {
-        let settings =
-            Settings::new(encoder.inner.clone(), dim, seed, error_rate, min_score).raise()?;
-        let memory = Holographic::new(settings, values.map(|book| book.inner.clone()));
-        Ok(Core::Holographic(memory.raise()?).into())
+        ladder_db: &Bound<'_, PyAny>,
+        #[pyo3(from_py_with = scalars::coupling)] coupling: usize,
+    ) -> PyResult<Py<Stored>> {
+        let spread = Spread::new(scalars::float("ladder_db", ladder_db)?, coupling).raise()?;
+        let memory =
+            Holographic::new(to_settings(settings)?, values.map(|book| book.inner.clone()), spread);
+        Stored::view(py, Core::Holographic(memory.raise()?))
     }
 
-    #[getter]
-    fn kind(&self) -> u8 {
-        self.kind as u8
+    /// A memory that is fitted to these facts, and how many it reads wrongly.
+    #[staticmethod]
+    fn solve(
+        settings: SettingsTuple<'_>,
+        keys: &Bound<'_, PyAny>,
+        values: &Bound<'_, PyAny>,
+    ) -> PyResult<(Py<Stored>, usize)> {
+        let (py, settings) = (keys.py(), to_settings(settings)?);
+        let keys = keys_or_vectors(settings.encoder(), keys, "keys")?;
+        let values = batch::atoms(values, "values")?;
+        batch::check_paired(keys.count(), values.len())?;
+        let solve = || Holographic::solve(settings, &keys, &values, &mut work::watch());
+        let (memory, wrong) = py.detach(solve).raise()?;
+        Ok((Stored::view(py, Core::Holographic(memory))?, wrong))
     }
 
     /// The encoder, dim, seed, error rate and least score.
@@ -91,18 +81,6 @@ impl Memory {
     /// Gives up warning of too many facts.
     fn mute(&self) {
         self.warned.store(true, Relaxed);
-    }
-
-    fn total(&self, py: Python<'_>) -> u64 {
-        self.core.read(py, 0, Core::total)
-    }
-
-    fn nbytes(&self, py: Python<'_>) -> PyResult<usize> {
-        self.read(py, Need::All, SLOW, |core| Ok(core.nbytes()))
-    }
-
-    fn digest(&self, py: Python<'_>) -> String {
-        hex(&self.core.read(py, SLOW, Core::digest))
     }
 
     /// The rows, the facts and the noise of each field.
@@ -129,7 +107,7 @@ impl Memory {
 
     fn recall_many(&self, cues: &Bound<'_, PyAny>, force: bool) -> PyResult<Matches> {
         let (py, cues, ask) = (cues.py(), self.many_keys(cues, "cues")?, Ask { limit: 1, force });
-        self.fetch(py, need(&cues, ask))?;
+        self.core.fetch(py, need(&cues, ask))?;
         Matches::gather(py, cues.count(), |slice| {
             self.core.read(py, SLOW, |core| core.rank(&cues, slice, ask))
         })
@@ -211,26 +189,89 @@ impl Memory {
         )
     }
 
+    fn decode(
+        &self,
+        keys: &Bound<'_, PyAny>,
+        erased: Option<&Bound<'_, PyAny>>,
+        force: bool,
+    ) -> PyResult<Py<Decoded>> {
+        let (py, keys) = (keys.py(), self.many_keys(keys, "keys")?);
+        let erased = erased.map(arrays::mask).transpose()?;
+        let core = self.core.snapshot(py);
+        let decode =
+            || core.holographic()?.decode(&keys, erased.as_deref(), force, &mut work::watch());
+        Decoded::of(py, py.detach(decode).raise()?)
+    }
+
+    /// The ladder's span in dB, the blocks of coupling, and whether the field was solved for.
+    fn design(&self, py: Python<'_>) -> PyResult<(f64, usize, bool)> {
+        self.one_field(py, |holo| {
+            Ok((holo.spread().ladder_db(), holo.spread().blocks(), holo.is_solved()))
+        })
+    }
+
     fn capacity(&self, py: Python<'_>) -> PyResult<u64> {
-        self.core.read(py, 0, |core| Ok(core.holographic()?.capacity(false))).raise()
+        self.one_field(py, |holo| Ok(holo.capacity(false)))
+    }
+
+    fn bits(&self, py: Python<'_>) -> PyResult<u32> {
+        self.one_field(py, |holo| Ok(holo.bits()))
     }
 
     fn field(&self, py: Python<'_>) -> PyResult<Field> {
-        self.core.read(py, 0, |core| Ok(Field(core.holographic()?.field().clone()))).raise()
+        self.one_field(py, |holo| Ok(Field(holo.field().into_owned())))
     }
 
     fn codebook(&self, py: Python<'_>) -> PyResult<Codebook> {
-        self.core.read(py, 0, |core| Ok(core.holographic()?.book()?.clone().into())).raise()
+        self.one_field(py, |holo| Ok(holo.book()?.clone().into()))
     }
 
-    fn with_field(&self, py: Python<'_>, field: &Field) -> PyResult<Self> {
-        let frozen = self.core.read(py, 0, |core| core.holographic()?.with_field(field.0.clone()));
-        Ok(Core::Holographic(frozen.raise()?).into())
+    fn with_field(&self, py: Python<'_>, field: &Field) -> PyResult<Py<Stored>> {
+        let frozen = self.one_field(py, |holo| holo.with_field(field.0.clone()))?;
+        Stored::view(py, Core::Holographic(frozen))
+    }
+
+    fn quantize(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = scalars::bits)] bits: usize,
+    ) -> PyResult<Py<Stored>> {
+        Stored::view(py, Core::Holographic(self.one_field(py, |holo| holo.quantize(bits))?))
     }
 }
 
+/// An encoder, dim, seed, error rate and least score, as Python gives them.
+type SettingsTuple<'py> = (
+    PyRef<'py, Encoder>,
+    Bound<'py, PyAny>,
+    Bound<'py, PyAny>,
+    Bound<'py, PyAny>,
+    Option<Bound<'py, PyAny>>,
+);
+
+fn to_settings(
+    (encoder, dim, seed, error_rate, min_score): SettingsTuple<'_>,
+) -> PyResult<Settings> {
+    let (dim, seed) = (scalars::dim(&dim)?, scalars::seed(&seed)?);
+    let error_rate = scalars::float("error_rate", &error_rate)?;
+    let min_score = min_score.map(|score| scalars::float("min_score", &score)).transpose()?;
+    Settings::new(encoder.inner.clone(), dim, seed, error_rate, min_score).raise()
+}
+
 impl Memory {
-    fn one_key(&self, key: &Bound<'_, PyAny>) -> PyResult<Keys> {
+    pub fn over(core: Arc<Shared<Core>>, settings: Arc<Settings>, kind: Kind) -> Self {
+        Self { core, settings, kind, warned: AtomicBool::new(false) }
+    }
+
+    fn one_field<T: Send>(
+        &self,
+        py: Python<'_>,
+        job: impl FnOnce(&Holographic) -> warm_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        self.core.read(py, 0, |core| job(core.holographic()?)).raise()
+    }
+
+    pub fn one_key(&self, key: &Bound<'_, PyAny>) -> PyResult<Keys> {
         match key.cast::<PhaseVector>().map(Bound::get) {
             Ok(vector) if self.kind != Kind::Growing && vector.single => {
                 Ok(Keys::Vectors(vector.phases.clone()))
@@ -243,40 +284,19 @@ impl Memory {
     }
 
     fn many_keys(&self, keys: &Bound<'_, PyAny>, name: &str) -> PyResult<Keys> {
-        if self.kind != Kind::Growing {
-            if keys.cast::<PhaseVector>().is_ok_and(|vector| vector.get().single) {
-                return Err(PyValueError::new_err(
-                    "expected a batch; for one vector use insert or recall",
-                ));
-            }
-            // Only its first item tells whether an iterator gives vectors.
-            if keys.is_instance_of::<PyIterator>() {
-                return self.many_keys(&keys.py().get_type::<PyList>().call1((keys,))?, name);
-            }
-            let is_list = keys.is_instance_of::<PyList>() || keys.is_instance_of::<PyTuple>();
-            let first = if is_list { keys.get_item(0).ok() } else { None };
-            if first.as_ref().unwrap_or(keys).is_instance_of::<PhaseVector>() {
-                return Ok(Keys::Vectors(PhaseVector::stack(keys)?.phases));
-            }
+        if self.kind == Kind::Growing {
+            return encoder::keys(self.settings.encoder(), keys, name).map(Keys::Plain);
         }
-        encoder::keys(self.settings.encoder(), keys, name).map(Keys::Plain)
+        keys_or_vectors(self.settings.encoder(), keys, name)
     }
 
     fn rank_one(&self, cue: &Bound<'_, PyAny>, ask: Ask) -> PyResult<Ranking> {
         let (py, cue) = (cue.py(), self.one_key(cue)?);
         let (work, is_whole) = self.core.read(py, 0, |core| (core.recall_work(), core.is_whole()));
         if !is_whole {
-            self.fetch(py, need(&cue, ask))?;
+            self.core.fetch(py, need(&cue, ask))?;
         }
         Ok(self.core.read(py, work, |core| core.rank(&cue, 0..1, ask)).raise()?.remove(0))
-    }
-
-    /// Reads from the file, if there is one, the pages that a call needs.
-    fn fetch(&self, py: Python<'_>, need: Need<'_>) -> PyResult<()> {
-        if self.core.read(py, 0, Core::is_whole) {
-            return Ok(());
-        }
-        self.core.write(py, 0, |core| core.fetch(need)).raise()
     }
 
     fn read<T: Send>(
@@ -286,9 +306,29 @@ impl Memory {
         work: usize,
         job: impl FnOnce(&Core) -> warm_core::Result<T> + Send,
     ) -> PyResult<T> {
-        self.fetch(py, need)?;
+        self.core.fetch(py, need)?;
         self.core.read(py, work, job).raise()
     }
+}
+
+fn keys_or_vectors(
+    encoder: &encode::Encoder,
+    keys: &Bound<'_, PyAny>,
+    name: &str,
+) -> PyResult<Keys> {
+    if keys.cast::<PhaseVector>().is_ok_and(|vector| vector.get().single) {
+        return Err(PyValueError::new_err("expected a batch; for one vector use insert or recall"));
+    }
+    // Only its first item tells whether an iterator gives vectors.
+    if keys.is_instance_of::<PyIterator>() {
+        return keys_or_vectors(encoder, &keys.py().get_type::<PyList>().call1((keys,))?, name);
+    }
+    let is_list = keys.is_instance_of::<PyList>() || keys.is_instance_of::<PyTuple>();
+    let first = if is_list { keys.get_item(0).ok() } else { None };
+    if first.as_ref().unwrap_or(keys).is_instance_of::<PhaseVector>() {
+        return Ok(Keys::Vectors(PhaseVector::stack(keys)?.phases));
+    }
+    encoder::keys(encoder, keys, name).map(Keys::Plain)
 }
 
 fn need(cues: &Keys, ask: Ask) -> Need<'_> {

@@ -59,12 +59,10 @@ impl Memory {
                 other.read(py, Need::All, SLOW, |core| core.growing()?.facts_for(&self.settings));
             return self.add_facts(py, &facts?);
         }
-        let book =
-            self.core.read(py, 0, |core| Ok(core.holographic()?.declared().cloned())).raise()?;
-        let change = other
-            .core
-            .read(py, 0, |core| core.holographic()?.change_for(&self.settings, book.as_deref()));
-        let change = change.raise()?;
+        let change = {
+            let ours = self.core.snapshot(py);
+            other.one_field(py, |theirs| theirs.change_for(ours.holographic()?))?
+        };
         self.add_change(py, &change, false, |memory| memory.merge(&change))
     }
 

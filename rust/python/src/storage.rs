@@ -9,9 +9,10 @@ use warm_core::hash::{Hash, hash};
 use warm_core::memory::{self, Memory as Core, Need, Page, Source};
 use warm_core::{Error, Result};
 
-use super::Memory;
 use crate::error::{Raise, callback};
+use crate::memory::Memory;
 use crate::scalars;
+use crate::stored::Stored;
 use crate::work::{self, SLOW};
 
 /// BLAKE3 of `parts`, end to end, under one of the specification's purposes.
@@ -25,7 +26,7 @@ pub fn blake3(py: Python<'_>, purpose: &str, parts: Vec<PyBackedBytes>) -> Hash 
 #[pyclass(frozen, module = "warm._core")]
 pub struct Storage {
     #[pyo3(get)]
-    memory: Py<Memory>,
+    memory: Py<Stored>,
 }
 
 /// A record: its entry's number, whether it adds, the value and the count.
@@ -39,7 +40,7 @@ fn page_sink(sink: &Py<PyAny>) -> impl FnMut(Page<'_>) -> Result<()> {
 #[pymethods]
 impl Storage {
     #[new]
-    fn new(memory: Py<Memory>) -> Self {
+    fn new(memory: Py<Stored>) -> Self {
         Self { memory }
     }
 
@@ -47,7 +48,7 @@ impl Storage {
     #[staticmethod]
     fn empty(py: Python<'_>, settings: &[u8]) -> PyResult<Self> {
         let core = work::run(py, settings.len(), || Core::empty(settings)).raise()?;
-        Ok(Self::new(Py::new(py, Memory::from(core))?))
+        Ok(Self::new(Stored::view(py, core)?))
     }
 
     fn settings(&self, py: Python<'_>) -> Vec<u8> {
@@ -55,8 +56,8 @@ impl Storage {
     }
 
     /// A copy of all of the memory as it is now, which costs nothing until one of them changes.
-    fn snapshot(&self, py: Python<'_>) -> PyResult<Memory> {
-        self.whole(py).map(Memory::from)
+    fn snapshot(&self, py: Python<'_>) -> PyResult<Py<Stored>> {
+        Stored::view(py, self.whole(py)?)
     }
 
     /// Gives `on_entry` a journal of the present contents, and `on_page` the pages of the same
@@ -93,6 +94,10 @@ impl Storage {
         self.write(py, 0, Core::detach)
     }
 
+    fn starts_filled(&self, py: Python<'_>) -> bool {
+        self.memory.get().core.read(py, 0, Core::starts_filled)
+    }
+
     fn is_whole(&self, py: Python<'_>) -> bool {
         self.memory.get().core.read(py, 0, Core::is_whole)
     }
@@ -100,7 +105,7 @@ impl Storage {
     /// The entries, and the number of records, for the writes since the last call.
     /// The first call starts the log.
     fn take_log(&self, py: Python<'_>) -> PyResult<(Vec<Vec<u8>>, usize)> {
-        let log = self.write(py, 0, |core| Ok(core.log().replace(Default::default())))?;
+        let log = self.write(py, 0, |core| Ok(core.swap_log(Some(Default::default()))))?;
         Ok(log.map(|log| (log.entries, log.records)).unwrap_or_default())
     }
 
@@ -140,7 +145,8 @@ impl Storage {
         key: &Bound<'py, PyAny>,
         entries: &Bound<'py, PyAny>,
     ) -> PyResult<Vec<Event<'py>>> {
-        let (py, key, mut events) = (key.py(), self.memory.get().one_key(key)?, Vec::new());
+        let (py, mut events) = (key.py(), Vec::new());
+        let key = self.memory.bind(py).cast::<Memory>()?.get().one_key(key)?;
         for (entry, number) in entries.try_iter()?.zip(1..) {
             for (adds, value, count) in memory::history(entry?.extract()?, &key).raise()? {
                 events.push((number, adds, scalars::to_python(py, value.view())?, count));
@@ -183,7 +189,7 @@ impl Storage {
     }
 
     fn whole(&self, py: Python<'_>) -> PyResult<Arc<Core>> {
-        self.memory.get().fetch(py, Need::All)?;
+        self.memory.get().core.fetch(py, Need::All)?;
         Ok(self.memory.get().core.snapshot(py))
     }
 }

@@ -1,9 +1,10 @@
-//! A memory of either kind, as a file or a binding holds it.
+//! A memory of any kind, as a file or a binding holds it.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Growing, Holographic, Keys, Settings, ShardLoad};
+use crate::coded::Coded;
 use crate::encode::Encoder;
 use crate::evidence::{Ask, Ranking};
 use crate::{Error, Result};
@@ -12,19 +13,21 @@ use crate::{Error, Result};
 pub enum Memory {
     Growing(Growing),
     Holographic(Holographic),
+    Coded(Arc<Coded>),
 }
 
-/// Evaluates `$body` on whichever kind of memory `$either` holds.
-macro_rules! on_either {
-    ($either:expr, $memory:ident => $body:expr) => {
-        match $either {
+/// Evaluates `$body` on whichever kind of memory `$any` holds.
+macro_rules! on_any {
+    ($any:expr, $memory:ident => $body:expr) => {
+        match $any {
             Memory::Growing($memory) => $body,
             Memory::Holographic($memory) => $body,
+            Memory::Coded($memory) => $body,
         }
     };
 }
 
-/// Defines a method that gives one kind of memory, and an error for the other.
+/// Defines a method that gives one kind of memory, and an error for the others.
 macro_rules! as_kind {
     ($method:ident, $receiver:ty, $kind:ident, $result:ty, $name:literal) => {
         pub fn $method(self: $receiver) -> Result<$result> {
@@ -42,16 +45,20 @@ impl Memory {
     as_kind!(holographic, &Self, Holographic, &Holographic, "HolographicMemory");
     as_kind!(holographic_mut, &mut Self, Holographic, &mut Holographic, "HolographicMemory");
 
-    pub fn settings(&self) -> &Arc<Settings> {
-        on_either!(self, memory => memory.settings())
+    /// The settings of a memory that recalls from cues.
+    pub fn settings(&self) -> Result<&Arc<Settings>> {
+        match self {
+            Self::Growing(memory) => Ok(memory.settings()),
+            _ => self.holographic().map(Holographic::settings),
+        }
     }
 
     pub fn total(&self) -> u64 {
-        on_either!(self, memory => memory.total())
+        on_any!(self, memory => memory.total())
     }
 
     pub fn nbytes(&self) -> usize {
-        on_either!(self, memory => memory.nbytes())
+        on_any!(self, memory => memory.nbytes())
     }
 
     /// About how many dimensions one recall touches.
@@ -61,14 +68,14 @@ impl Memory {
                 (memory.total() as usize).saturating_mul(64)
             }
             Self::Growing(memory) => memory.settings().embedder.dim,
-            Self::Holographic(memory) => memory.recall_work(),
+            _ => self.holographic().map_or(0, Holographic::recall_work),
         }
     }
 
     pub fn shards(&self) -> Result<Vec<ShardLoad>> {
         match self {
             Self::Growing(memory) => Ok(memory.shards()),
-            Self::Holographic(memory) => memory.load().map(|load| vec![load]),
+            _ => self.holographic()?.load().map(|load| vec![load]),
         }
     }
 

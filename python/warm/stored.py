@@ -1,0 +1,62 @@
+"""What everything that goes into a `.warm` file has in common."""
+
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from warm import _core
+
+Value: TypeAlias = str | int | float | bool | bytes | np.generic
+Path: TypeAlias = str | PathLike[str]
+
+_CLASSES: dict[int, type["Stored"]] = {}
+
+
+class Stored:
+    """A structure that can be hashed, saved, pickled and copied."""
+
+    _native: _core.Stored
+
+    def __init_subclass__(cls, kind: int | None = None) -> None:
+        """`kind` is the number that a file gives this class."""
+        if kind is not None:
+            _CLASSES[kind] = cls
+
+    def digest(self) -> str:
+        """A hash, in hex, of the settings, the contents and the fields, but not their history."""
+        return self._native.digest()
+
+    def save(self, path: Path, *, overwrite: bool = True) -> None:
+        """Write one file that `warm.load` reads. A failure leaves an existing file as it was."""
+        from warm import store  # which imports this module
+
+        store.save(self, path, overwrite=overwrite)
+
+    @property
+    def nbytes(self) -> int:
+        """About how much RAM it holds."""
+        return self._native.nbytes()
+
+    def __len__(self) -> int:
+        """The number of facts, counting copies."""
+        return self._native.total()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from warm.store import pickling
+
+        return pickling.reduce(self)
+
+    def _whole(self) -> Any:
+        """A native half with all the contents, only to be read."""
+        return self._native
+
+
+def class_of(kind: int) -> type[Stored]:
+    return _CLASSES[kind]
+
+
+def wrap(native: _core.Stored) -> Any:
+    stored = object.__new__(class_of(native.kind))
+    stored._native = native
+    return stored
