@@ -16,9 +16,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from warm._core import Storage
 from warm.memory import HolographicMemory, Memory, PhaseVectorMemory
-from warm.stored import Path, wrap
 from warm.store.draft import Draft, drafting
 from warm.store.errors import reporting
+from warm.stored import Path, wrap
 
 try:
     from distributed import get_client

@@ -52,11 +52,12 @@ class Stored:
         return self._native
 
 
-def class_of(kind: int) -> type[Stored]:
-    return _CLASSES[kind]
+def kind_of(stored: Stored) -> str:
+    """The name of its class, or for an open store, of the class that `load` would give."""
+    return _CLASSES[stored._native.kind].__name__
 
 
 def wrap(native: _core.Stored) -> Any:
-    stored = object.__new__(class_of(native.kind))
+    stored = object.__new__(_CLASSES[native.kind])
     stored._native = native
     return stored

@@ -1,16 +1,32 @@
-"""Keys and values typed on the command line, read by the same rules as a table's cells."""
+"""Stores, keys and values that are named on the command line. Keys are read like cells."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import warm
 from warm.cli.console import Status
 from warm.encode import Encoder
+from warm.memory import Memory
+from warm.stored import kind_of
 from warm.tables.columns import Columns, find_columns
 from warm.tables.facts import Batch, read_batches
 from warm.tables.formats import open_table
 from warm.tables.kinds import Kind, key_width
 from warm.tables.table import Chunk, DecimalMark, Listener, ReadOptions, Table, quoted
+
+
+@contextmanager
+def open_memory(path: Path, *, readonly: bool = True) -> Iterator[Any]:
+    """A store of one of the kinds that recall from cues."""
+    with warm.open(path, readonly=readonly) as memory:
+        if not isinstance(memory, Memory):
+            raise ValueError(
+                f"{path} holds a {kind_of(memory)}, and this command takes a memory; "
+                "in Python, warm.load reads it"
+            )
+        yield memory
 
 
 def as_typed(argument: str) -> str:

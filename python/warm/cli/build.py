@@ -10,9 +10,12 @@ from typer import Argument, Option
 
 import warm
 from warm import HolographicMemory, PhaseVectorMemory, encode
+from warm._core import Storage
+from warm.cli.arguments import open_memory
 from warm.cli.console import Status, counted, say, working
 from warm.cli.options import Force, Output, reading
 from warm.cli.outputs import check_output
+from warm.stored import wrap
 from warm.tables import survey
 from warm.tables.columns import Columns, find_columns
 from warm.tables.durations import parse_duration
@@ -108,15 +111,11 @@ def report_written(path: Path) -> None:
 
 
 def empty_like(path: Path) -> _Writable:
-    with warm.open(path, readonly=True) as model:
-        make = PhaseVectorMemory if isinstance(model, PhaseVectorMemory) else HolographicMemory
-        return make(
-            model.encoder,
-            dim=model.dim,
-            seed=model.seed,
-            error_rate=model.error_rate,
-            min_score=model.min_score,
-        )
+    with open_memory(path) as model:
+        if isinstance(model, warm.FrozenMemory):
+            raise ValueError(f"{path} is frozen; --like takes a store that could be merged with")
+        empty: _Writable = wrap(Storage.empty(model._handle.mirror.db.settings).memory)
+        return empty
 
 
 def _choose_encoder(

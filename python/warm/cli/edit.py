@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 import warm
-from warm.cli.arguments import table_batches, typed_batch
+from warm.cli.arguments import open_memory, table_batches, typed_batch
 from warm.cli.build import insert_all
 from warm.cli.console import counted, say, working
 from warm.cli.options import FromTable, Store, reading
@@ -66,7 +66,7 @@ def _edit(
 ) -> None:
     if (value is None) if table is None else (key is not None):
         raise ValueError("give either a key and a value, or --from TABLE")
-    with warm.open(store) as memory:
+    with open_memory(store, readonly=False) as memory:
         if isinstance(memory, warm.FrozenMemory):
             raise ValueError(f"{store} is frozen, so it cannot be changed")
 

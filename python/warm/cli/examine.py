@@ -7,17 +7,31 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import warm
-from warm.cli.arguments import typed_batch
+from warm.cli.arguments import open_memory, typed_batch
 from warm.cli.command import NOT_FOUND
 from warm.cli.console import say, working
 from warm.cli.options import KEY_SPELLING, Json, Store, reading
+from warm.memory import Memory
+from warm.stored import kind_of
 from warm.tables.export import json_line
 from warm.tables.kinds import encoder_options, key_width
 from warm.tables.labels import format_label, json_label, one_line
 from warm.tables.table import ReadOptions
 
 _HASH = re.compile(r"[0-9a-fA-F]{64}")
-_KINDS = (warm.PhaseVectorMemory, warm.HolographicMemory, warm.FrozenMemory)
+# `info` shows those that a kind of store has.
+_SETTINGS = (
+    "dim",
+    "seed",
+    "error_rate",
+    "min_score",
+    "ladder_db",
+    "coupling",
+    "bits",
+    "solved",
+    "value_bits",
+    "fingerprint_bits",
+)
 
 
 def verify(
@@ -44,15 +58,12 @@ def verify(
 def info(store: Store, as_json: Json = False) -> None:
     """Print a store's settings, size and hashes, without checking them."""
     with warm.open(store, readonly=True) as memory:
-        fields: dict[str, Any] = {
-            "kind": next(kind.__name__ for kind in _KINDS if isinstance(memory, kind)),
-            **encoder_options(memory.encoder),
-            "key_columns": key_width(memory.encoder),
-        }
-        for name in ("dim", "seed", "error_rate", "min_score"):
-            fields[name] = getattr(memory, name)
+        fields: dict[str, Any] = {"kind": kind_of(memory)}
+        if isinstance(memory, Memory):
+            fields |= {**encoder_options(memory.encoder), "key_columns": key_width(memory.encoder)}
+        fields |= {name: getattr(memory, name) for name in _SETTINGS if hasattr(memory, name)}
         fields["facts"] = len(memory)
-        if not isinstance(memory, warm.PhaseVectorMemory):
+        if hasattr(memory, "capacity"):
             fields["capacity"] = memory.capacity
         fields |= {"entries": memory.entries, "file_bytes": store.stat().st_size}
         _show(fields | {"digest": memory.digest(), "head": memory.head()}, as_json)
@@ -67,7 +78,7 @@ def history(
     options: ReadOptions,
 ) -> None:
     """Print the journal's entries for exactly this key, oldest first."""
-    with warm.open(store, readonly=True) as memory:
+    with open_memory(store) as memory:
         events = memory.history(typed_batch(memory.encoder, [key_text], options).keys[0])
     if not events:
         say("the journal has no entry for this key")

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 import warm
 from warm import Match
-from warm.cli.arguments import table_batches, typed_batch
+from warm.cli.arguments import open_memory, table_batches, typed_batch
 from warm.cli.command import NOT_FOUND
 from warm.cli.console import counted, say, working
 from warm.cli.options import CUE_TABLE, FromTable, Json, Store, reading
@@ -39,7 +39,12 @@ def recall(
     """Print the value that each cue points to, a tab and its score."""
     if bool(cues) == bool(table):
         raise ValueError("give either a cue or --from TABLE")
-    with warm.open(store, readonly=True) as memory:
+    with open_memory(store) as memory:
+        if isinstance(memory, warm.FrozenMemory) and memory.solved and not guess:
+            raise ValueError(
+                f"{store} is a solved field, which cannot tell strangers from its keys; "
+                "pass --guess for keys that you know it holds"
+            )
         # A program may have stored the symbol 7, which is not the text that was typed.
         may_be_int = isinstance(memory.encoder, Symbol) and options.key_type == LabelType.STR
         may_be_int &= any(cue.isdecimal() for cue in cues or ())

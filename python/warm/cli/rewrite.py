@@ -8,10 +8,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 import warm
+from warm.cli.arguments import open_memory
 from warm.cli.build import report_written
 from warm.cli.console import counted, say, working
 from warm.cli.options import Force, Output, Store
 from warm.cli.outputs import check_output, drafting
+from warm.stored import kind_of
 from warm.tables.export import write_csv, write_jsonl
 from warm.tables.formats import JSON_SUFFIXES
 
@@ -34,8 +36,8 @@ def merge(
     check_output(output, stores, force)
     with working("Merging") as status:
         whole = warm.load(stores[0])
-        if isinstance(whole, warm.FrozenMemory):
-            raise ValueError(f"{stores[0]} is frozen, so it cannot be merged")
+        if not hasattr(whole, "merge"):
+            raise ValueError(f"{stores[0]} holds a {kind_of(whole)}, which cannot be merged")
         for done, path in enumerate(stores[1:], 1):
             status.progress(done / len(stores))
             try:
@@ -70,7 +72,9 @@ def export(
     with working("Exporting", prints_results=is_stdout):
         with warm.open(store, readonly=True) as memory:
             if not isinstance(memory, warm.PhaseVectorMemory):
-                raise ValueError(f"{store} is holographic: it keeps no keys, so it has no table")
+                raise ValueError(
+                    f"{store} holds a {kind_of(memory)}, which keeps no keys"
+                )
             facts, encoder = memory.items(), memory.encoder
         if is_stdout:
             write(facts, encoder, sys.stdout)
@@ -106,7 +110,7 @@ def plot(store: Store, output: Output, force: Force = False) -> None:
     check_output(output, [store], force)
     from warm.plots import overview
 
-    with working("Drawing"), warm.open(store, readonly=True) as memory:
+    with working("Drawing"), open_memory(store) as memory:
         figure = overview(memory)
         with drafting(output, force) as draft:
             figure.savefig(draft, format=output.suffix[1:].lower() or "png")

@@ -14,10 +14,10 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from warm._core import StoreError
-from warm.stored import Path
 from warm.store.errors import primary_code
 from warm.store.forks import ForkSafe
 from warm.store.lease import Lease
+from warm.stored import Path
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ from collections.abc import Generator
 from contextlib import suppress
 
 from warm._core import StoreError
-from warm.stored import Path
 from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.connection import Connection
 from warm.store.database import Database, NewDatabase
 from warm.store.errors import SQLITE_ERRORS, is_damage
+from warm.stored import Path
 
 
 class Draft:

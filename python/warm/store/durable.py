@@ -8,11 +8,10 @@ from typing import Any, Literal, NamedTuple, NoReturn, Self, cast
 from warm import _core
 from warm._core import StoreError
 from warm.coded import CodedStore
-from warm.stored import Stored
 from warm.memory import FrozenMemory, HolographicMemory, Memory, PhaseVectorMemory
-from warm.stored import Path
 from warm.store.connection import DEFAULT_TIMEOUT
 from warm.store.handle import Handle
+from warm.stored import Path, Stored
 
 _WRITES = frozenset({"correct", "delete", "insert", "insert_many", "merge", "remove", "set"})
 
@@ -134,7 +133,8 @@ class OpenFrozenMemory(Store, FrozenMemory):
 
 
 class OpenCodedStore(Store, CodedStore):
-    pass
+    def history(self, key: Any) -> NoReturn:
+        raise TypeError("a CodedStore keeps no keys and never changes, so it has no history")
 
 
 _KINDS: dict[int, type[Store]] = {

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 from warm import encode
 from warm._core import Storage, StoreError, VerificationError
-from warm.stored import Stored
-from warm.stored import Path, wrap
 from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.database import READING, Database, Seal
 from warm.store.draft import drafting
 from warm.store.errors import reporting
+from warm.stored import Path, Stored, wrap
 
 
 class Report(NamedTuple):

@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import TypeVar
 
 from warm._core import StoreError
-from warm.stored import Path
 from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.database import READING, WRITING, Database
 from warm.store.errors import reporting
 from warm.store.forks import ForkSafe
 from warm.store.lease import Lease
 from warm.store.mirror import Mirror
+from warm.stored import Path
 
 T = TypeVar("T")
 

@@ -3,9 +3,8 @@
 from typing import Any
 
 from warm._core import Storage, VerificationError, blake3
-from warm.stored import Stored
-from warm.stored import wrap
 from warm.store.database import FORMAT_VERSION, check_version
+from warm.stored import Stored, wrap
 
 
 def reduce(memory: Stored) -> tuple[Any, ...]:
