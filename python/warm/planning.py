@@ -59,7 +59,9 @@ def plan(facts: int, values: int, noise: float = 0, *, max_bits: int = 8) -> Pla
     louder = 1 + float(noise) ** 2
     _core.rounding_noise(_count("max_bits", max_bits))
     widths = range(1, max_bits + 1)
-    noises = np.array([louder * (1 + _core.rounding_noise(width)) - 1 for width in widths])
+    # Much of the error of many bits is in the few sums that are clipped, so it varies widely.
+    rounding = np.array([_core.rounding_noise(width) * (1 + width**2 / 100) for width in widths])
+    noises = louder * (1 + rounding) - 1
     designs = []
     for ladder_db in _LADDERS_DB:
         for width, load in zip(widths, _highest_loads(values, ladder_db, noises), strict=True):
@@ -111,7 +113,8 @@ def _allowance(facts: int, values: int, ladder_db: int, dims: float) -> float:
     Luck averages out over the facts within a few dB, and over the dimensions where values differ.
     """
     telling = dims * max(1 - 1 / values, 0.5)
-    return 1.03 + 2.3 * math.sqrt((1 + ladder_db / 8) / facts + 3 / max(telling, _LEAST_DIM / 2))
+    variance = (1 + ladder_db / 8) / facts + (3 + ladder_db / 12) / max(telling, _LEAST_DIM / 2)
+    return 1.03 + 2.6 * math.sqrt(variance)
 
 
 def _whole_periods(dims: float, values: int) -> int:
