@@ -31,6 +31,19 @@ def verified(path, memory):
     return found
 
 
+def reseal(path, change):
+    """Change the settings of a file that has no entries, and make every hash fit again."""
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        ((settings, seal),) = database.execute(
+            "SELECT settings.body, seal.body FROM settings, seal"
+        )
+        settings = change(settings)
+        start = hashed("settings", settings)
+        seal = seal[:8] + start + seal[40:]
+        database.execute("UPDATE settings SET hash = ?, body = ?", (start, settings))
+        database.execute("UPDATE seal SET hash = ?, body = ?", (hashed("seal", start + seal), seal))
+
+
 def actions(entries):
     return [record[0] for entry in entries for record in records.records_of(entry)]
 

@@ -30,20 +30,22 @@ class Codebook:
     def is_binary(self):
         return self.levels == 2
 
-    def candidates(self, probe, key, k):
-        return shortlist(self.entries, probe, key, k)
+    def candidates(self, probe, key, k, band):
+        return shortlist(self.entries[:, band], probe, key[band], k, len(key))
 
     def top_of_vector(self, vector, k, **options):
         ones = np.array([(127, 0)] * self.dim, object)
         return self.top(ones, k, key=-vector, **options)
 
-    def top(self, field, k, key=None, force=False, error_rate=0.001, min_score=0.0):
+    def top(self, field, k, key=None, force=False, error_rate=0.001, min_score=0.0, band=None):
         if not self.labels:
             return []
         if key is None:
             key = np.zeros(self.dim, np.uint8)
-        probe = Probe(field, self.span)
-        products = {i: probe.product(key + self.entries[i]) for i in self.candidates(probe, key, k)}
+        band = band or slice(self.span)
+        probe = Probe(field[band])
+        candidates = self.candidates(probe, key, k, band)
+        products = {i: probe.product((key + self.entries[i])[band]) for i in candidates}
         ranked = sorted(products, key=lambda i: (-products[i], i))
         doubled = self.is_binary() or (_all_equal(key % 128) and not _all_equal(key))
         noise = crosstalk(probe.energy, doubled)
@@ -99,14 +101,14 @@ class Walsh(Codebook):
             ]
         )
 
-    def candidates(self, probe, key, k):
+    def candidates(self, probe, key, k, band):
         return range(len(self.labels))
 
     def form(self):
         return b"\x03" + u64(self.dim) + u64(self.levels) + u64(self.seed)
 
 
-def shortlist(entries, probe, key, k):
+def shortlist(entries, probe, key, k, dim):
     """The numbers of the entries that are worth an exact product."""
 
     def small(n):
@@ -118,7 +120,7 @@ def shortlist(entries, probe, key, k):
     u, w = (x * c + y * s + 1024) >> 11, (y * c - x * s + 1024) >> 11
     rough = (small(COS)[entries] @ u + small(SIN)[entries] @ w).tolist()
     ranked = sorted(range(len(entries)), key=lambda i: (-rough[i], i))
-    floor = rough[ranked[:k][-1]] - 40 * isqrt(len(key))
+    floor = rough[ranked[:k][-1]] - 40 * isqrt(dim)
     return ranked[: k + 1] + [i for i in ranked[k + 1 :] if rough[i] >= floor]
 
 

@@ -36,5 +36,9 @@ def log2(v):
     return e
 
 
+def exp2(f):
+    return 65536 + (f * (43008 + 88 * f) >> 8)
+
+
 def quotient(a, b, n):
     return math.trunc(Fraction(a) * 2**n / Fraction(b))

@@ -1,22 +1,37 @@
 """The memory that is a single field."""
 
+import copy
 import itertools
 from collections import Counter
 
 import numpy as np
 
-from reference import codebooks, encoders, fields, phases, records
+from reference import codebooks, encoders, fields, phases, quantized, records
 from reference.atoms import atom, value_of
-from reference.evidence import deviations
-from reference.memory import HOLOGRAPHIC, Memory
+from reference.evidence import Match, deviations
+from reference.memory import FROZEN, HOLOGRAPHIC, QUANTIZED, SOLVED, SPREAD, Memory
+from reference.spread import Spread
 
 
 class Holographic(Memory):
     kind = HOLOGRAPHIC
+    quantized = None
+    solved = False
 
-    def __init__(self, encoder, dim, seed=0, error_rate=0.001, min_score=None, values=None):
+    def __init__(
+        self,
+        encoder,
+        dim,
+        seed=0,
+        error_rate=0.001,
+        min_score=None,
+        values=None,
+        ladder_db=0.0,
+        coupling=1,
+    ):
         super().__init__(encoder, dim, seed, error_rate, min_score)
         self.declared = codebooks.Walsh(values, dim, seed) if isinstance(values, list) else values
+        self.spread = Spread(ladder_db, coupling)
         self.field = fields.zeros(dim)
         self.counts = Counter()
 
@@ -38,17 +53,53 @@ class Holographic(Memory):
 
     def _add(self, sign, key, value):
         book = self.declared or codebooks.Hashed([value], self.dim, self.seed)
-        self.field = self.field + sign * phases.phasors(key + book[value])
+        weight, band = self.spread.place(key)
+        self.field = self.field.copy()
+        self.field[band] += sign * weight * phases.phasors(key + book[value])[band]
+
+    def with_field(self, field):
+        frozen = copy.deepcopy(self)
+        frozen.kind, frozen.field, frozen.quantized = FROZEN, field, None
+        return frozen
+
+    def quantize(self, bits):
+        rounded = quantized.quantize(self.field, bits)
+        frozen = self.with_field(rounded.field())
+        frozen.quantized = rounded
+        return frozen
+
+    def flagged(self):
+        flagged = {}
+        if not self.spread.is_flat():
+            flagged[SPREAD] = self.spread.settings()
+        if self.quantized:
+            flagged[QUANTIZED] = self.quantized.settings()
+        if self.solved:
+            flagged[SOLVED] = b""
+        return flagged
 
     def codebook(self):
         return self.declared or codebooks.Hashed(map(value_of, self.counts), self.dim, self.seed)
 
     def top(self, cue, k, force=False):
         """A cue is a key, or a vector."""
+        if self.solved and not force:
+            raise ValueError("a solved memory answers only when forced")
         key = cue if isinstance(cue, np.ndarray) else self.encoder.encode(cue, self.dim, self.seed)
         book = self.codebook()
-        matches = book.top(self.field, k, key, force, self.error_rate, self.min_score)
-        if force or not isinstance(self.encoder, encoders.Text):
+        weight, band = self.spread.place(key)
+        if self.spread.coupling == 1:
+            band = slice(book.span)
+        matches = [
+            Match(value, score / float(weight), margin / float(weight), noise / float(weight))
+            for value, score, margin, noise, _ in book.top(
+                self.field, k, key, force, self.error_rate, band=band
+            )
+        ]
+        if force:
+            return matches
+        matches = list(itertools.takewhile(lambda match: match.score >= self.min_score, matches))
+        if not isinstance(self.encoder, encoders.Text):
             return matches
         return list(itertools.takewhile(lambda match: self._beats_chance(match, book), matches))
 
@@ -64,7 +115,7 @@ class Holographic(Memory):
 
     def saved(self):
         """The snapshot."""
-        if self.field.any():
+        if self.field.any() and not self.quantized:
             yield records.record(records.ADD_SUMS, records.pack(self.field), b"", 1)
         for value, count in sorted(self.counts.items()):
             yield records.record(records.COUNT, b"", value, count)

@@ -1,4 +1,4 @@
-"""What both memories share: their settings, and how records change them."""
+"""What every kind shares: its settings, its digest, and how records change it."""
 
 import struct
 
@@ -6,11 +6,33 @@ from reference import records
 from reference.atoms import atom
 from reference.notation import hashed, sized, u64
 
-GROWING, HOLOGRAPHIC, FROZEN = 1, 2, 3
+GROWING, HOLOGRAPHIC, FROZEN, CODED = 1, 2, 3, 4
+SPREAD, QUANTIZED, SOLVED = 0x20, 0x40, 0x80
 
 
-class Memory:
-    """Each kind has `apply` for one record, `top`, `saved` and `pages`, with the root last."""
+class Stored:
+    """Each kind has `settings`, `apply` for one record, `saved` and `pages`, with the root last."""
+
+    def replay(self, entry):
+        for record in records.records_of(entry):
+            self.apply(*record)
+
+    def digest(self):
+        root = hashed("page", self.pages()[-1])
+        return hashed("digest", hashed("settings", self.settings()) + root).hex()
+
+    def saved_head(self):
+        """The head of a newly saved file."""
+        head, entry = hashed("settings", self.settings()), b""
+        for record in self.saved():
+            entry += record
+            if len(entry) >= 2**20:
+                head, entry = hashed("entry", head + entry), b""
+        return (hashed("entry", head + entry) if entry else head).hex()
+
+
+class Memory(Stored):
+    """Each kind of memory also has `top`."""
 
     declared = None
 
@@ -31,32 +53,20 @@ class Memory:
     def merge(self, other):
         self.replay(b"".join(other.saved()))
 
-    def replay(self, entry):
-        for record in records.records_of(entry):
-            self.apply(*record)
+    def flagged(self):
+        """The bytes that each of its flags adds to the settings."""
+        return {}
 
     def settings(self):
-        book = self.declared
+        book, flagged = self.declared, self.flagged()
         return b"".join(
             [
-                bytes([self.kind]),
+                bytes([self.kind + sum(flagged)]),
                 sized(self.encoder.settings()),
                 u64(self.dim),
                 u64(self.seed),
                 struct.pack("<dd", self.error_rate, self.min_score),
+                *flagged.values(),
                 u64(len(book.labels)) + book.label_bytes() + book.form() if book else b"",
             ]
         )
-
-    def digest(self):
-        root = hashed("page", self.pages()[-1])
-        return hashed("digest", hashed("settings", self.settings()) + root).hex()
-
-    def saved_head(self):
-        """The head of a newly saved file."""
-        head, entry = hashed("settings", self.settings()), b""
-        for record in self.saved():
-            entry += record
-            if len(entry) >= 2**20:
-                head, entry = hashed("entry", head + entry), b""
-        return (hashed("entry", head + entry) if entry else head).hex()

@@ -28,6 +28,12 @@ def sized(data):
     return u32(len(data)) + data
 
 
+def pack_bits(numbers, width):
+    """Numbers end to end in `width` bits each, filling bytes from the lowest bit."""
+    digits = "".join(f"{n:0{width}b}" for n in reversed(numbers))
+    return int(digits, 2).to_bytes((width * len(numbers) + 7) // 8, "little")
+
+
 def hashed(purpose, data, length=32):
     """H(purpose, data), or more of its extended output."""
     return blake3(b"warm/" + purpose.encode() + b"\0" + data).digest(length)
@@ -56,6 +62,12 @@ class Reader:
 
     def u64(self):
         return int.from_bytes(self.take(8), "little")
+
+    def bits(self, count, width):
+        """The numbers that `pack_bits` was given."""
+        total = count * width
+        digits = f"{int.from_bytes(self.take((total + 7) // 8), 'little'):0{total}b}"[::-1]
+        return [int("0" + digits[i * width : (i + 1) * width][::-1], 2) for i in range(count)]
 
     def sized(self):
         return self.take(int.from_bytes(self.take(4), "little"))

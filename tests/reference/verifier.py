@@ -9,18 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reference import codebooks, encoders
+from reference import codebooks, codes, encoders
 from reference.atoms import parts_of, value_of
+from reference.coded import Coded
 from reference.growing import Growing
 from reference.holographic import Holographic
-from reference.memory import GROWING, Memory
+from reference.memory import CODED, FROZEN, GROWING, HOLOGRAPHIC, QUANTIZED, SOLVED, SPREAD, Stored
 from reference.notation import Reader, hashed, ilog2
+from reference.quantized import Quantized
 from reference.records import records_of
 
 APPLICATION_ID = 0x5741524D
 VERSION = 1
 PART_BYTES = 2**24
 MOST_UNPAGED = 511
+FLAGS = {GROWING: 0, HOLOGRAPHIC: SPREAD, FROZEN: SPREAD | QUANTIZED | SOLVED, CODED: 0}
 IN_PARTS = "(hash BLOB NOT NULL, part INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (hash, part))"
 SCHEMA = [
     "CREATE TABLE seal (hash BLOB NOT NULL, body BLOB NOT NULL)",
@@ -35,7 +38,7 @@ class UnsoundError(Exception):
 
 
 class Verified(NamedTuple):
-    memory: Memory
+    memory: Stored
     head: str
     entries: list[bytes]
     paged: int
@@ -97,14 +100,40 @@ def _join(rows, purpose):
 
 def _empty_memory(settings):
     reader = Reader(settings)
-    kind = reader.byte()
+    first = reader.byte()
+    kind, flags = first & ~FLAGS[FROZEN], first & FLAGS[FROZEN]
+    require(kind in FLAGS and not flags & ~FLAGS[kind], "kind")
+    if kind == CODED:
+        return _coded(reader)
     *arguments, name = parts_of(reader.sized())
     shared = encoders.BY_NAME[name](*arguments), *struct.unpack("<QQdd", reader.take(32))
     if kind == GROWING:
         return Growing(*shared)
-    memory = Holographic(*shared, values=_codebook(reader) if reader else None)
-    memory.kind = kind
+    spread = struct.unpack("<dQ", reader.take(16)) if flags & SPREAD else ()
+    quantized = _quantized(reader, dim=shared[1]) if flags & QUANTIZED else None
+    memory = Holographic(*shared, _codebook(reader) if reader else None, *spread)
+    memory.kind, memory.solved = kind, bool(flags & SOLVED)
+    if quantized:
+        memory.quantized, memory.field = quantized, quantized.field()
     return memory
+
+
+def _quantized(reader, dim):
+    bits, shift, step = reader.byte(), reader.byte(), reader.u64()
+    return Quantized(bits, shift, step, [n - 2 ** (bits - 1) for n in reader.bits(2 * dim, bits)])
+
+
+def _coded(reader):
+    seed, error_rate, count, attempt, form = struct.unpack("<QdQBB", reader.take(26))
+    if form == 1:
+        values = codes.Listed([value_of(reader.sized()) for _ in range(reader.u64())])
+    elif form == 2:
+        values = codes.Ints(int.from_bytes(reader.take(16), "little", signed=True), reader.u64())
+    else:
+        values = codes.Floats()
+    store = Coded(count, values, attempt, seed, error_rate)
+    store.table = reader.bits(store.size, store.cell_bits)
+    return store
 
 
 def _codebook(reader):
