@@ -8,7 +8,7 @@ from pathlib import Path
 
 from blake3 import blake3
 
-from reference import codebooks, encoders, fields, phases, records
+from reference import codebooks, coded, encoders, fields, phases, records
 from reference.growing import Growing
 from reference.holographic import Holographic
 from reference.streams import words32
@@ -37,6 +37,15 @@ MEMORIES = [
     ("Symbol", [], 1301, True, False),
     ("Number", [0.5], 2050, True, True),
     ("Text", [], 3000, True, False),
+]
+# Whether the memory has a Walsh book, dim, ladder_db and coupling.
+SPREADS = [(True, 515, 18.5, 1), (False, 576, 0, 9), (True, 1024, 12, 4)]
+# Values that take each form, and an error rate.
+CODED = [
+    ([], 0.001),
+    (["a", True, 2.5, 2**70, "a", "é"], 0.25),
+    ([-3, 1000, 7, 7, 12, 0], 0.5),
+    ([0.1, -2.5, 1e300, 0.0, 3.0, 5e-324], 1e-12),
 ]
 
 
@@ -154,6 +163,45 @@ def saved_cases():
         yield {"head": memory.saved_head(), "forced": [shown_matches(top) for top in tops]}
 
 
+def spread_cases():
+    """Memories of the facts `key → key mod 5` for the keys below `count`, whole and quantized."""
+    for seed, (walsh, dim, ladder_db, coupling) in enumerate(SPREADS):
+        settings = {"dim": dim, "seed": seed, "ladder_db": ladder_db, "coupling": coupling}
+        whole = Holographic(encoders.Symbol(), values=list(range(5)) if walsh else None, **settings)
+        whole.insert_many(range(20), [key % 5 for key in range(20)])
+        for bits in (None, 1, 5):
+            memory = whole.quantize(bits) if bits else whole
+            yield {
+                "settings": settings,
+                "walsh": walsh,
+                "count": 20,
+                "bits": bits,
+                "packed": shown(records.pack(memory.field)),
+                "cue": 7,
+                "forced": shown_matches(memory.top(7, 2, force=True)),
+                "digest": memory.digest(),
+            }
+
+
+def coded_cases():
+    """Stores, and what they give for some keys that they do not hold."""
+    for seed, (values, error_rate) in enumerate(CODED):
+        keys, strangers = (
+            ["Lima", "東京", "", 0, -(2**63), 2**63][: len(values)],
+            list(range(1, 13)),
+        )
+        store = coded.build(dict(zip(keys, values, strict=True)), seed, error_rate)
+        yield {
+            "keys": keys,
+            "values": values,
+            "seed": seed,
+            "error_rate": error_rate,
+            "strangers": strangers,
+            "answers": [store.get(key) for key in strangers],
+            "digest": store.digest(),
+        }
+
+
 def render():
     sections = {
         "random": random_cases(),
@@ -163,6 +211,8 @@ def render():
         "codebooks": codebook_cases(),
         "digests": digest_cases(),
         "saved": saved_cases(),
+        "spread": spread_cases(),
+        "coded": coded_cases(),
     }
     texts = []
     for name, cases in sections.items():

@@ -66,7 +66,29 @@ def check_memories():
             assert warm.verify(Path(folder, "pinned.warm")).head == saved["head"]
 
 
-CHECKS = [check_vectors, check_fields, check_codebooks, check_memories]
+def check_spread():
+    for case in PINNED["spread"]:
+        memory = warm.HolographicMemory(
+            values=range(5) if case["walsh"] else None, **case["settings"]
+        )
+        memory.insert_many(range(case["count"]), [key % 5 for key in range(case["count"])])
+        if case["bits"]:
+            memory = memory.quantize(case["bits"])
+        assert shown(pack(memory.field.to_array())) == case["packed"]
+        assert shown_matches(memory.top(case["cue"], 2, force=True)) == case["forced"]
+        assert memory.digest() == case["digest"]
+
+
+def check_coded():
+    for case in PINNED["coded"]:
+        store = warm.CodedStore(
+            case["keys"], case["values"], seed=case["seed"], error_rate=case["error_rate"]
+        )
+        assert store.digest() == case["digest"]
+        assert store.get_many(case["keys"] + case["strangers"]) == case["values"] + case["answers"]
+
+
+CHECKS = [check_vectors, check_fields, check_codebooks, check_memories, check_spread, check_coded]
 
 
 def test_the_reference_gives_the_pinned_results():
