@@ -25,6 +25,7 @@ class Contents(NamedTuple):
     head: str
 
 
+CAPITALS = [("Peru", "Lima"), ("Chad", "N'Djamena"), ("Mali", "Bamako")]
 CONTENTS = {
     "v1/symbols.warm": Contents(
         warm.PhaseVectorMemory,
@@ -70,8 +71,54 @@ CONTENTS = {
         "105599f7350602bc21a1c527b0ba0adcbc96046c85bba617822c9fe47dbb85f3",
         "786aef5fc1022b8ab2d153cf4e7ae910dd97885b141c196992850ba854fdfded",
     ),
+    # A ladder of 12 dB, and 4 blocks.
+    "v1/spread.warm": Contents(
+        warm.HolographicMemory,
+        CAPITALS,
+        ("Mali", "Bamako"),
+        "dba1d2abe1230a0ecd8601660023e7c067df0f9d38bf971bbe8f6d1563406f6c",
+        "5b17116e803fe26bfc7b65f19a70279ef9e5ea20853d160e15bc24a29511a601",
+    ),
+    # Three bits a component.
+    "v1/quantized.warm": Contents(
+        warm.FrozenMemory,
+        CAPITALS,
+        ("Mali", "Bamako"),
+        "14d593619b64932d5605d21a039ace011e75dfc57e4e586e2952ee6f4719d8f9",
+        "f2e9cf0f4c3ca31f1ed166523b21832ce78abdffab9d48748dcdf9e013019672",
+    ),
+    # It answers only when forced.
+    "v1/solved.warm": Contents(
+        warm.FrozenMemory,
+        CAPITALS,
+        ("Mali", "Bamako"),
+        "93c93b4f4b0498c131e69c40fb5b0f8bbeca11c40d4e8fae30c0ac4692d8deca",
+        "cfd744119f25c074b0e8935f5c7a6202b15005b03b85883c9883d0bbdef3ea29",
+    ),
+    "v1/coded-listed.warm": Contents(
+        warm.CodedStore,
+        [("Peru", "Lima"), (-7, True), (2**70, b"big"), (b"\x00", 1.5)],
+        (-7, True),
+        "dee13c7374dd34091c23be52ded89d25bfef0ac016e70377f6efe10237e9f662",
+        "0b51d898f3a4928132e0fee8293b1effb437bdee6d8b7fe995dfc92ff1dafea4",
+    ),
+    "v1/coded-ints.warm": Contents(
+        warm.CodedStore,
+        [(f"key {i}", i * i - 50) for i in range(40)],
+        ("key 1", -49),
+        "e19d7de4924ee9f8d59968dfa7a47c785ea5047c0d60e83e2f5a4f76c75dbbfc",
+        "f613a4b12d7b7fe33810559ce67e3532db26726b066847e10d9c3c22eb744646",
+    ),
+    "v1/coded-floats.warm": Contents(
+        warm.CodedStore,
+        [(i, i / 4 - 1) for i in range(20)],
+        (1, -0.75),
+        "0632cdfeb3d0a8466c2c5de6b0de086cd62e85261475fd573674b7f51099c4fc",
+        "d5ae4a56f32e4017627d874e722e626c5b40764ab8d41ee48d6df714ab1ce20e",
+    ),
 }
-WRITABLE = [name for name, contents in CONTENTS.items() if contents.kind is not warm.FrozenMemory]
+READ_ONLY = (warm.FrozenMemory, warm.CodedStore)
+WRITABLE = [name for name, contents in CONTENTS.items() if contents.kind not in READ_ONLY]
 
 
 def test_the_present_version_has_files_and_every_file_is_checked():
@@ -90,7 +137,10 @@ def test_an_old_file_verifies_loads_and_opens(name, tmp_path):
             assert isinstance(memory, expected.kind)
             assert (memory.digest(), len(memory)) == (expected.digest, len(expected.facts))
             for cue, value in [*expected.facts, expected.near]:
-                assert memory.recall(cue).value == value
+                if expected.kind is warm.CodedStore:
+                    assert memory[cue] == found.memory.get(cue) == value
+                else:
+                    assert memory.recall(cue, force=name == "v1/solved.warm").value == value
             if expected.kind is warm.PhaseVectorMemory:
                 assert memory.items() == expected.facts
 
@@ -106,6 +156,15 @@ def test_an_old_file_takes_writes(name, tmp_path):
     with warm.open(path) as store:
         store.remove(*expected.near)
     assert warm.verify(path).digest == expected.digest
+
+
+def test_old_files_keep_what_their_flags_say():
+    spread, quantized, solved = (
+        warm.load(STORES / f"v1/{name}.warm") for name in ("spread", "quantized", "solved")
+    )
+    assert (spread.ladder_db, spread.coupling) == (12, 4)
+    assert (quantized.bits, quantized.solved) == (3, False)
+    assert solved.solved
 
 
 def test_an_old_journal_keeps_its_history(tmp_path):
