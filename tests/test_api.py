@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import warm
+from decode_support import KINDS, LABELS, NAMES
 from warm import Codebook, HolographicMemory, PhaseVector, PhaseVectorMemory, encode
 
 BOTH = pytest.mark.parametrize("memory", [PhaseVectorMemory, HolographicMemory])
@@ -112,3 +113,29 @@ def test_a_frozen_memory_with_its_own_codebook_round_trips(tmp_path):
     for twin in (warm.load(path), pickle.loads(pickle.dumps(frozen)), copy.deepcopy(frozen)):
         assert (type(twin), twin.digest()) == (warm.FrozenMemory, frozen.digest())
         assert twin.recall_many(["a", "b", "c"]).values == ["y", "x", None]
+
+
+def test_the_digest_covers_the_ladder_and_the_coupling():
+    designs = [{}, {"ladder_db": 6}, {"ladder_db": 6.5}, {"coupling": 4}, {"coupling": 8}]
+    assert len({HolographicMemory(**design).digest() for design in designs}) == 5
+    assert HolographicMemory(ladder_db=-0.0, coupling=1).digest() == HolographicMemory().digest()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_comes_back_from_a_file_a_pickle_and_a_copy(kind, tmp_path):
+    def described(one):
+        names = ["seed", "error_rate", "ladder_db", "coupling", "bits", "solved", "value_bits"]
+        is_coded = isinstance(one, warm.CodedStore)
+        values = one.get_many(NAMES) if is_coded else one.recall_many(NAMES, force=True).values
+        return values, one.digest(), len(one), [getattr(one, name, None) for name in names]
+
+    original, path = KINDS[kind](), tmp_path / "m.warm"
+    original.save(path)
+    assert described(original)[0] == LABELS
+    report = warm.verify(path, expect=original.digest())
+    assert (report.kind, report.facts, report.replayed) == (type(original).__name__, 12, False)
+    pickled = pickle.loads(pickle.dumps(original))
+    for twin in (warm.load(path), pickled, copy.copy(original), copy.deepcopy(original)):
+        assert (type(twin), described(twin)) == (type(original), described(original))
+    with warm.open(path) as store:
+        assert described(store) == described(original)

@@ -16,6 +16,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import warm
+from decode_support import KINDS, LABELS, NAMES
 from test_cli_support import build, call, in_empty_folder, refusal, succeed, write  # noqa: F401
 from warm import HolographicMemory, PhaseVectorMemory, encode
 
@@ -266,3 +267,77 @@ def test_ctrl_c_in_an_export_leaves_the_old_file(weather, monkeypatch):
     assert call("export t.warm -o t.csv --force").status == 130
     assert sorted(os.listdir()) == ["t.csv", "t.warm"]
     assert Path("t.csv").read_text() == WEATHER
+
+
+def saved_kind(kind):
+    """Saves it beside a table of its facts."""
+    write("t.csv", "key,value\n" + "".join(map("{},{}\n".format, NAMES, LABELS)))
+    structure = KINDS[kind]()
+    structure.save("t.warm")
+    return structure
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        ("ladder", {"kind": "HolographicMemory", "ladder_db": 6.5, "coupling": 1}),
+        ("coupled", {"kind": "HolographicMemory", "ladder_db": 0, "coupling": 4}),
+        ("quantized", {"kind": "FrozenMemory", "bits": 5, "solved": False}),
+        ("solved", {"kind": "FrozenMemory", "solved": True, "capacity": 0}),
+        ("coded", {"kind": "CodedStore", "value_bits": 3, "fingerprint_bits": 20}),
+    ],
+)
+def test_every_kind_is_described_verified_compacted_and_repaired(kind, expected):
+    digest = saved_kind(kind).digest()
+    info = json.loads(succeed("info t.warm --json"))
+    assert info.items() >= (expected | {"facts": 12, "digest": digest}).items()
+    assert succeed("compact t.warm").strip() == digest
+    assert json.loads(succeed(f"verify t.warm --json --expect {digest}"))["ok"]
+    with closing(sqlite3.connect("t.warm")) as db, db:
+        db.execute("UPDATE pages SET body = zeroblob(length(body) + 1)")
+    assert call("verify t.warm").status == 1
+    assert succeed("repair t.warm -o new.warm").strip() == digest
+
+
+@pytest.mark.parametrize("kind", ["ladder", "coupled"])
+def test_a_store_built_like_a_ladder_or_a_coupled_one_merges_with_it(kind):
+    memory = saved_kind(kind)
+    assert succeed("build t.csv --like t.warm -o like.warm").strip() == memory.digest()
+    memory.insert_many(NAMES, LABELS)
+    assert succeed("merge t.warm like.warm -o both.warm").strip() == memory.digest()
+    assert succeed("add t.warm --from t.csv").strip() == memory.digest()
+    assert succeed("remove t.warm --from t.csv").strip() == KINDS[kind]().digest()
+    HolographicMemory(dim=2048, values=sorted(set(LABELS)), seed=3).save("flat.warm")
+    assert "ladder_db=0 and coupling=1" in refusal("merge t.warm flat.warm -o new.warm")
+
+
+@pytest.mark.parametrize("kind", ["ladder", "coupled", "quantized"])
+def test_spread_and_quantized_fields_are_recalled(kind):
+    saved_kind(kind)
+    assert succeed("recall t.warm k1").startswith("v1\t")
+    assert call("recall t.warm stranger")[:2] == (1, "")
+
+
+def test_a_solved_field_is_recalled_only_as_a_guess():
+    saved_kind("solved")
+    assert "pass --guess" in refusal("recall t.warm k1")
+    assert succeed("recall t.warm k1 --guess").startswith("v1\t")
+
+
+@pytest.mark.parametrize("kind", ["quantized", "solved", "coded"])
+def test_what_cannot_change_or_list_its_keys_says_so(kind):
+    saved_kind(kind)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for command in ("add t.warm k v1", "remove t.warm k1 v1", "build t.csv --like t.warm -o n"):
+        assert ("holds a CodedStore" if kind == "coded" else "is frozen") in refusal(command)
+    assert "cannot be merged" in refusal("merge t.warm t.warm -o new.warm")
+    assert "keeps no keys" in refusal("export t.warm")
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "command", ["recall t.warm k1", "history t.warm k1", "plot t.warm -o t.png"]
+)
+def test_a_command_for_memories_names_a_coded_store(command):
+    saved_kind("coded")
+    assert "holds a CodedStore, and this command takes a memory" in refusal(command)

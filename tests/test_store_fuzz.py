@@ -14,7 +14,14 @@ from functools import cache
 import pytest
 
 from store_support import KEYS, Child, cap_memory, needs_fork, parts_of
-from warm import Codebook, HolographicMemory, PhaseVector, PhaseVectorMemory, VerificationError
+from warm import (
+    Codebook,
+    CodedStore,
+    HolographicMemory,
+    PhaseVector,
+    PhaseVectorMemory,
+    VerificationError,
+)
 from warm._core import Storage, blake3
 from warm.memory import wrap
 
@@ -53,6 +60,8 @@ def specimens():
     book = Codebook.from_vectors(PhaseVector.random(6, dim=64, seed=1), VALUES)
     for values in (None, VALUES, book, Codebook(VALUES, dim=64)):
         memories.append((HolographicMemory(dim=64, values=values), KEYS["symbol"][1]))
+    for design in ({"ladder_db": 24}, {"ladder_db": 6, "coupling": 4, "values": VALUES}):
+        memories.append((HolographicMemory(dim=256, **design), KEYS["symbol"][1]))
     found = []
     for memory, key_of in memories:
         numbers = [*range(700 if key_of is KEYS["symbol"][1] else 150), *[3] * 30]
@@ -60,13 +69,29 @@ def specimens():
         settings, entries, pages = parts_of(memory)
         storage = Storage(memory._native)
         storage.take_log()
-        vector = [PhaseVector.random(dim=64, seed=2)] * isinstance(memory, HolographicMemory)
+        vector = [PhaseVector.random(dim=memory.dim, seed=2)] * isinstance(
+            memory, HolographicMemory
+        )
         for key in (key_of(1), *vector):
             memory.insert(key, "text")
             memory.remove(key, "text")
         memory.remove(key_of(0), "text")
         found.append((key_of, settings, entries + storage.take_log()[0], pages))
-    return found
+    return found + fixed_specimens([memory for memory, _ in memories[-3:]], found[-1][2])
+
+
+def fixed_specimens(memories, foreign_entries):
+    """The same for what never changes. A coded store has no entries, so it is given another's."""
+    key_of = KEYS["symbol"][1]
+    keys = [key_of(n) for n in range(18)]
+    solved = HolographicMemory.solve(keys, VALUES * 3, dim=64)
+    fixed = [memory.quantize(bits) for memory, bits in zip(memories, (1, 16, 5), strict=True)]
+    fixed += [solved, solved.quantize(3), CodedStore()]
+    fixed += [CodedStore(keys, values) for values in (VALUES * 3, range(18), map(float, range(18)))]
+    return [
+        (key_of, settings, entries or foreign_entries, pages)
+        for settings, entries, pages in map(parts_of, fixed)
+    ]
 
 
 def use(storage, key_of, draws):
@@ -84,8 +109,12 @@ def use(storage, key_of, draws):
         lambda: memory.shards(),
         lambda: list(iter(memory)) if hasattr(memory, "items") else memory.field,
         lambda: memory.merge(memory),
+        lambda: memory.decode([*keys, keys[0], *map(key_of, range(9))], force=draws.random() < 0.5),
+        lambda: memory.quantize(draws.randint(1, 16)).recall(keys[0], force=True),
     ]
-    for call in draws.sample(calls, 5):
+    if isinstance(memory, CodedStore):
+        assert memory.get_many(keys * 9) == [memory.get(key) for key in keys] * 9
+    for call in draws.sample(calls, 6):
         # Mutated settings may be those of a frozen memory or another encoder, and counts huge.
         with suppress(AttributeError, KeyError, OverflowError, TypeError, ValueError):
             call()
