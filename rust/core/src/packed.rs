@@ -2,9 +2,9 @@
 
 use bytemuck::pod_read_unaligned;
 
-use crate::Result;
 use crate::buffer::Buffer;
 use crate::error::ensure;
+use crate::{Result, kernels};
 
 /// A number is read with the 16 bytes from its first, so it can be up to 121 bits wide.
 const WINDOW: usize = 16;
@@ -62,6 +62,11 @@ pub struct Numbers<'a> {
 }
 
 impl Numbers<'_> {
+    #[inline(always)]
+    pub fn prefetch(self, index: usize) {
+        kernels::prefetch(&self.bytes[index * self.width / 8]);
+    }
+
     #[inline(always)]
     pub fn get(self, index: usize) -> u128 {
         let bit = index * self.width;

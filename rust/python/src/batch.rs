@@ -1,6 +1,8 @@
 //! Batches of keys or values, from lists, iterators and arrays alike.
 
-use numpy::{Element, PyUntypedArrayMethods};
+use std::iter::zip;
+
+use numpy::{Element, PyArray1, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyFrozenSet, PyList, PySequence, PySet, PyString};
@@ -10,6 +12,9 @@ use warm_core::atom::{Atom, View};
 use crate::arrays::{self, Array};
 use crate::error::{Raise, reserve, wrong_type};
 use crate::scalars;
+
+/// The most items in one of [`scalar_runs`].
+pub const RUN: usize = 512;
 
 /// Converts each item of the argument called `name`.
 ///
@@ -123,6 +128,45 @@ pub fn scalars<T>(
 ) -> PyResult<Vec<T>> {
     let of_object = |object: &Bound<'_, PyAny>| scalars::with_view(object, wanted, &of_view);
     convert(batch, name, None, |numbers| of_view(numbers[0]), of_object)
+}
+
+/// The same, handed to `take` a few at a time. For work that takes nanoseconds an item, a list of
+/// them all would cost more than the rest.
+#[inline(always)]
+pub fn scalar_runs<T: Copy + Default>(
+    batch: &Bound<'_, PyAny>,
+    name: &str,
+    wanted: &str,
+    of_view: impl Fn(View<'_>) -> warm_core::Result<T>,
+    mut take: impl FnMut(&[T]) -> PyResult<()>,
+) -> PyResult<()> {
+    let (py, mut run) = (batch.py(), [T::default(); RUN]);
+    let mut take = |run: &[T]| take(run).and_then(|()| py.check_signals());
+    if let Ok(ints) = batch.cast_exact::<PyArray1<i64>>() {
+        for ints in arrays::contiguous::<i64>(ints.as_untyped())?.as_slice()?.chunks(RUN) {
+            for (item, &int) in zip(&mut run, ints) {
+                *item = of_view(View::Int(int.into())).raise()?;
+            }
+            take(&run[..ints.len()])?;
+        }
+    } else if let Ok(list) = batch.cast_exact::<PyList>() {
+        let len = list.len();
+        for start in (0..len).step_by(RUN) {
+            for (item, index) in zip(&mut run, start..len) {
+                scalars::with_view(
+                    &list.get_item(index)?,
+                    wanted,
+                    #[inline(always)]
+                    |view| of_view(view).map(|made| *item = made),
+                )
+                .map_err(|error| located(py, error, name, index))?;
+            }
+            take(&run[..RUN.min(len - start)])?;
+        }
+    } else {
+        scalars(batch, name, wanted, of_view)?.chunks(RUN).try_for_each(take)?;
+    }
+    Ok(())
 }
 
 pub fn atoms(batch: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<Atom>> {

@@ -1,6 +1,5 @@
 //! The native half of `warm.CodedStore`.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
@@ -8,13 +7,11 @@ use pyo3::types::PyList;
 use warm_core::coded;
 use warm_core::memory::Memory as Core;
 
-use crate::error::{Raise, reserve};
+use crate::error::Raise;
 use crate::stored::Stored;
 use crate::{batch, scalars};
 
 const KEY: &str = "a key of a CodedStore is a str, int or bytes";
-/// Keys are looked up this many at a time.
-const RUN: usize = 256;
 
 #[pyclass(frozen, extends = Stored, module = "warm._core")]
 pub struct Coded(pub Arc<coded::Coded>);
@@ -56,42 +53,32 @@ impl Coded {
         default: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, store) = (keys.py(), &*self.0);
-        // Handing each spot back through the conversions' results takes longer than hashing it.
-        let spots = RefCell::new(reserve(keys.len().unwrap_or(0))?);
-        batch::scalars(
-            keys,
-            "keys",
-            KEY,
-            #[inline(always)]
-            |view| store.spot(view).map(|spot| spots.borrow_mut().push(spot)),
-        )?;
-        let spots = spots.into_inner();
         let object = |code| match store.value(code) {
             Some(value) => scalars::to_python(py, value),
             None => Ok(default.clone()),
         };
         // Where values must repeat, each is made only once.
-        let is_few = store.last_code() < spots.len() as u64 / 2;
+        let is_few = store.last_code() < keys.len().unwrap_or(0) as u64 / 2;
         let made = (0..=store.last_code()).take_while(|_| is_few).map(object);
         let made = made.collect::<PyResult<Vec<_>>>()?;
-        let (mut codes, mut failure) = ([None; RUN], None);
-        let values = (0..spots.len()).map(
+        let (values, mut codes) = (PyList::empty(py), [None; batch::RUN]);
+        batch::scalar_runs(
+            keys,
+            "keys",
+            KEY,
             #[inline(always)]
-            |index| {
-                if index % RUN == 0 {
-                    store.codes(&spots[index..], &mut codes);
-                }
-                match codes[index % RUN] {
-                    None => default.clone(),
-                    Some(code) if is_few => made.get(code as usize).unwrap_or(default).clone(),
-                    Some(code) => object(code).unwrap_or_else(|error| {
-                        failure = Some(error);
-                        default.clone()
-                    }),
-                }
+            |view| store.spot(view),
+            |spots| {
+                store.codes(spots, &mut codes);
+                codes[..spots.len()].iter().try_for_each(|code| match *code {
+                    None => values.append(default),
+                    Some(code) if is_few => {
+                        values.append(made.get(code as usize).unwrap_or(default))
+                    }
+                    Some(code) => values.append(object(code)?),
+                })
             },
-        );
-        let values = PyList::new(py, values)?;
-        failure.map_or(Ok(values), Err)
+        )?;
+        Ok(values)
     }
 }

@@ -163,9 +163,12 @@ impl Coded {
         self.table.bytes().len() + self.values.nbytes()
     }
 
+    /// Also starts to fetch the key's cells, which arrive while the next keys are read.
     #[inline(always)]
     pub fn spot(&self, key: View<'_>) -> Result<Spot> {
-        self.hasher.spot(key)
+        let spot = self.hasher.spot(key)?;
+        spot.cells(self.shape).into_iter().for_each(|cell| self.table.reader().prefetch(cell));
+        Ok(spot)
     }
 
     /// The code of each key's value, if its fingerprint is there. A loop this tight keeps many

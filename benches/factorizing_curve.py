@@ -50,7 +50,7 @@ def curve():
         axes.semilogx([entries**3 for entries in ENTRIES], solved, "o-", label=method)
     axes.set(xlabel="Combinations of three codebooks", ylabel="Solved, %")
     axes.legend()
-    figure.savefig(Path(__file__).parent.parent / "docs" / "capacity.png", dpi=110)
+    figure.savefig(Path(__file__).parent.parent / "docs" / "factorizing.png", dpi=110)
 
 
 def exact_path():
