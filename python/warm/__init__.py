@@ -8,7 +8,7 @@
 True
 """
 
-from warm import _environment, encode
+from warm import _environment, encode, sparse
 from warm._core import VERSION as _VERSION
 from warm._core import (
     CapacityWarning,
@@ -74,6 +74,7 @@ __all__ = [
     "set_kernels",
     "set_threads",
     "similarity",
+    "sparse",
     "unbind",
     "unbundle",
     "verify",

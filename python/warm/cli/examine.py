@@ -22,6 +22,7 @@ _HASH = re.compile(r"[0-9a-fA-F]{64}")
 # `info` shows those that a kind of store has.
 _SETTINGS = (
     "dim",
+    "active",
     "seed",
     "error_rate",
     "min_score",
@@ -31,6 +32,7 @@ _SETTINGS = (
     "solved",
     "value_bits",
     "fingerprint_bits",
+    "false_positive_rate",
 )
 
 

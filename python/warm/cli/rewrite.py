@@ -13,6 +13,7 @@ from warm.cli.build import report_written
 from warm.cli.console import counted, say, working
 from warm.cli.options import Force, Output, Store
 from warm.cli.outputs import check_output, drafting
+from warm.memory import Memory
 from warm.stored import kind_of
 from warm.tables.export import write_csv, write_jsonl
 from warm.tables.formats import JSON_SUFFIXES
@@ -43,8 +44,9 @@ def merge(
             try:
                 whole.merge(warm.load(path))
             except (ValueError, TypeError) as error:
-                remedy = f"warm build --like {stores[0]} makes one that fits"
-                raise ValueError(f"{path} does not fit {stores[0]}: {error} ({remedy})") from None
+                can_build = isinstance(whole, Memory) and isinstance(error, ValueError)
+                remedy = f" (warm build --like {stores[0]} makes one that fits)" * can_build
+                raise ValueError(f"{path} does not fit {stores[0]}: {error}{remedy}") from None
         status.stage("Saving")
         whole.save(output, overwrite=force)
     report_written(output)

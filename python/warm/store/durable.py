@@ -9,11 +9,15 @@ from warm import _core
 from warm._core import StoreError
 from warm.coded import CodedStore
 from warm.memory import FrozenMemory, HolographicMemory, Memory, PhaseVectorMemory
+from warm.sparse import BloomBundle, CountingBundle
 from warm.store.connection import DEFAULT_TIMEOUT
 from warm.store.handle import Handle
 from warm.stored import Path, Stored
 
-_WRITES = frozenset({"correct", "delete", "insert", "insert_many", "merge", "remove", "set"})
+_WRITES = frozenset(
+    {"add", "add_many", "correct", "delete", "insert", "insert_many"}
+    | {"merge", "remove", "remove_many", "set"}
+)
 
 
 class Event(NamedTuple):
@@ -23,6 +27,7 @@ class Event(NamedTuple):
     """The journal entry that made it, from 1."""
     action: Literal["add", "remove"]
     value: Any
+    """None for an item of a bundle."""
     copies: int
 
 
@@ -137,11 +142,21 @@ class OpenCodedStore(Store, CodedStore):
         raise TypeError("a CodedStore keeps no keys and never changes, so it has no history")
 
 
+class OpenBloomBundle(Store, BloomBundle):
+    pass
+
+
+class OpenCountingBundle(Store, CountingBundle):
+    pass
+
+
 _KINDS: dict[int, type[Store]] = {
     1: OpenPhaseVectorMemory,
     2: OpenHolographicMemory,
     3: OpenFrozenMemory,
     4: OpenCodedStore,
+    5: OpenBloomBundle,
+    6: OpenCountingBundle,
 }
 
 

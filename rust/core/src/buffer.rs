@@ -58,3 +58,16 @@ impl<T: Pod> DerefMut for Buffer<T> {
         &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
     }
 }
+
+/// An empty list with room for `len` items, where the caller chose `len`.
+pub fn reserve<T>(len: u128) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    let reserved = usize::try_from(len).ok().and_then(|len| items.try_reserve_exact(len).ok());
+    reserved.map(|()| items).ok_or(Error::Allocation(len.saturating_mul(size_of::<T>() as u128)))
+}
+
+/// Zeros that take memory only where they are touched.
+pub(crate) fn lazy_zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(len)
+        .map_err(|()| Error::Allocation(len as u128 * size_of::<T>() as u128))
+}

@@ -14,7 +14,7 @@ pub(crate) type RecordSink<'a> = &'a mut dyn FnMut(Record<'_>) -> Result<()>;
 pub enum Action {
     Add = 1,
     Remove,
-    /// The key is a vector's phases.
+    /// The key is a vector's phases or indices.
     AddVector,
     RemoveVector,
     /// Part of a snapshot: in place of a key, sums to add to the field.
@@ -73,6 +73,11 @@ impl Log {
         }
         record.write(self.entries.last_mut().expect("one was just made"));
         self.records += 1;
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.entries.extend(other.entries);
+        self.records += other.records;
     }
 
     /// Cuts what `records` emits into entries, and hands each on as soon as it is closed.

@@ -23,6 +23,8 @@ pub mod parallel;
 pub mod phase;
 pub mod probe;
 pub mod quantized;
+mod quick;
+pub mod sparse;
 pub mod spread;
 mod tally;
 mod wire;

@@ -1,17 +1,17 @@
 //! The verbs, which take vectors and fields alike.
 
-use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyIterator, PyTuple};
 use warm_core::field::{self, Bundle};
 use warm_core::phase::{Rows, check_same_dim};
 
 use crate::error::{Raise, wrong_type};
 use crate::field::Field;
+use crate::sparse::verbs::{self, is_sparse};
 use crate::vector::PhaseVector;
-use crate::{scalars, work};
+use crate::{arrays, scalars, work};
 
 #[derive(Clone, Copy)]
 pub enum Operand<'a> {
@@ -73,18 +73,24 @@ fn turn(a: &Bound<'_, PyAny>, key: &Bound<'_, PyAny>, backwards: bool) -> PyResu
 /// Add phases, modulo 256. The result is unlike both; `unbind` gets either back exactly.
 ///
 /// Batches pair up row by row, and one vector pairs with every row. One operand may be a field.
+/// For sparse vectors and block codes, see `warm.sparse.bind`.
 #[pyfunction]
 pub fn bind(a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+    if is_sparse(a) {
+        return verbs::sparse_bind(a, b, None);
+    }
     if b.is_instance_of::<Field>() { turn(b, a, false) } else { turn(a, b, false) }
 }
 
 /// Undo `bind`: subtract the key's phases. From a field the result is noisy; use `cleanup`.
 #[pyfunction]
 pub fn unbind(bound: &Bound<'_, PyAny>, key: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
-    turn(bound, key, true)
+    if is_sparse(bound) { verbs::sparse_unbind(bound, key, None) } else { turn(bound, key, true) }
 }
 
 /// Move every dimension `shift` places on, round the end, as `numpy.roll` does.
+///
+/// A block code moves by whole blocks.
 #[pyfunction]
 #[pyo3(signature = (a, shift=1))]
 pub fn permute(
@@ -92,6 +98,9 @@ pub fn permute(
     #[pyo3(from_py_with = scalars::shift)] shift: i64,
 ) -> PyResult<Py<PyAny>> {
     let py = a.py();
+    if is_sparse(a) {
+        return verbs::permute(a, shift);
+    }
     match Operand::of(a)? {
         Operand::Vector(vector) => {
             PhaseVector::compute(py, vector.work(), vector.single, || vector.phases.permute(shift))?
@@ -104,10 +113,14 @@ pub fn permute(
 /// The mean cosine of the phase differences: 1.0 for equal vectors, about 0 for unrelated ones.
 ///
 /// Batches pair up as in `bind`, and give an array. Against a field, it is about the number of
-/// copies of the vector that the field holds.
+/// copies of the vector that the field holds. For sparse vectors it is Jaccard's index, and for
+/// block codes the share of the blocks that agree.
 #[pyfunction]
 pub fn similarity(a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
     let py = a.py();
+    if is_sparse(a) {
+        return verbs::similarity(a, b);
+    }
     let (scores, single) = match (Operand::of(a)?, Operand::of(b)?) {
         (Operand::Vector(a), Operand::Vector(b)) => (
             work::run(py, a.work().max(b.work()), || a.phases.similarity(&b.phases)),
@@ -119,27 +132,42 @@ pub fn similarity(a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>) -> PyResult<Py<PyA
         }
         _ => return Err(PyTypeError::new_err("to compare two fields, normalize() one or both")),
     };
-    let scores = scores.raise()?;
-    if single { scores[0].into_py_any(py) } else { PyArray1::from_vec(py, scores).into_py_any(py) }
+    arrays::one_or_all(py, scores.raise()?, single)
 }
 
 /// The exact sum, as a `Field`, of vectors, batches and fields, given one by one or in a list.
+///
+/// For sparse vectors and block codes, see `warm.sparse.bundle`.
 #[pyfunction]
 #[pyo3(signature = (*items))]
-pub fn bundle(items: &Bound<'_, PyTuple>) -> PyResult<Field> {
-    let py = items.py();
-    let iterator = match items.get_item(0) {
-        Ok(only) if items.len() == 1 && Operand::of(&only).is_err() => {
-            only.try_iter().map_err(|_| wrong_type("expected vectors or fields", &only))?
+pub fn bundle(items: &Bound<'_, PyTuple>) -> PyResult<Py<PyAny>> {
+    let (py, mut total) = (items.py(), None);
+    let mut terms = terms(items, |item| Operand::of(item).is_ok() || is_sparse(item))?;
+    while let Some(item) = terms.next().transpose()? {
+        if total.is_none() && is_sparse(&item) {
+            let all = std::iter::once(Ok(item)).chain(terms).collect::<PyResult<Vec<_>>>()?;
+            return verbs::sparse_bundle(PyTuple::new(py, all)?.as_any(), None, None);
         }
-        _ => items.try_iter()?,
-    };
-    let mut total = None;
-    for item in iterator {
-        let item = item?;
         let term = Operand::of(&item)?;
         term.add_to(py, total.get_or_insert_with(|| field::Field::zeros(term.dim())), 1)?;
         py.check_signals()?;
     }
-    total.map(Field).ok_or_else(|| PyValueError::new_err("there is nothing to bundle, so no dim"))
+    total.map(Field).ok_or_else(nothing_to_bundle)?.into_py_any(py)
+}
+
+/// The arguments of a `bundle`, which are given one by one or in a list.
+pub fn terms<'py>(
+    items: &Bound<'py, PyAny>,
+    is_term: impl Fn(&Bound<'py, PyAny>) -> bool,
+) -> PyResult<Bound<'py, PyIterator>> {
+    match items.get_item(0) {
+        Ok(only) if items.len()? == 1 && !is_term(&only) => {
+            only.try_iter().map_err(|_| wrong_type("expected vectors or fields", &only))
+        }
+        _ => items.try_iter(),
+    }
+}
+
+pub fn nothing_to_bundle() -> PyErr {
+    PyValueError::new_err("there is nothing to bundle, so no dim")
 }

@@ -1,12 +1,12 @@
 //! NumPy arrays in any layout, and whatever can turn itself into one.
 
 use numpy::{
-    Element, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArray,
-    PyUntypedArrayMethods,
+    Element, PyArray1, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn,
+    PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::pyclass::CompareOp;
-use pyo3::{intern, prelude::*};
+use pyo3::{IntoPyObjectExt, intern, prelude::*};
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 
@@ -100,4 +100,17 @@ pub fn integers<'py, T: Element + TryFrom<i128>>(
         }
     }
     contiguous(array)
+}
+
+/// The result for one vector, or an array of them for a batch.
+pub fn one_or_all<'py, T: Element + Copy + IntoPyObject<'py>>(
+    py: Python<'py>,
+    results: Vec<T>,
+    single: bool,
+) -> PyResult<Py<PyAny>> {
+    if single {
+        results[0].into_py_any(py)
+    } else {
+        PyArray1::from_vec(py, results).into_py_any(py)
+    }
 }

@@ -179,9 +179,22 @@ pub fn labels(batch: &Bound<'_, PyAny>) -> PyResult<Vec<Atom>> {
     if !is_set(batch) {
         return atoms(batch, "labels");
     }
-    let mut labels = atoms(&batch.py().get_type::<PyList>().call1((batch,))?, "labels")?;
+    let mut labels = atoms(&listed_if_set(batch)?, "labels")?;
     labels.sort_unstable();
     Ok(labels)
+}
+
+/// The labels of `count` given vectors.
+pub fn labels_or_numbers(labels: Option<&Bound<'_, PyAny>>, count: usize) -> PyResult<Vec<Atom>> {
+    match labels {
+        Some(labels) => atoms(labels, "labels"),
+        None => (0..count).map(|number| Atom::new(View::Int(number as i128)).raise()).collect(),
+    }
+}
+
+/// For a batch whose order does not matter.
+pub fn listed_if_set<'py>(batch: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    if is_set(batch) { batch.py().get_type::<PyList>().call1((batch,)) } else { Ok(batch.clone()) }
 }
 
 pub fn check_paired(keys: usize, values: usize) -> PyResult<()> {

@@ -6,7 +6,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyList, PyTuple, PyType};
-use warm_core::atom::{Atom, View};
+use warm_core::atom::Atom;
 use warm_core::codebook;
 use warm_core::evidence::{Ask, Ranking, Standard};
 use warm_core::phase::Rows;
@@ -66,12 +66,7 @@ impl Codebook {
         labels: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let vectors = PhaseVector::stack(vectors)?.phases;
-        let labels = match labels {
-            Some(labels) => batch::atoms(labels, "labels")?,
-            None => (0..vectors.count())
-                .map(|n| Atom::new(View::Int(n as i128)).raise())
-                .collect::<PyResult<_>>()?,
-        };
+        let labels = batch::labels_or_numbers(labels, vectors.count())?;
         Self::listing(codebook::Codebook::from_vectors(&labels, &vectors), &labels)
     }
 

@@ -46,8 +46,5 @@ pub fn wrong_type(wanted: &str, given: &Bound<'_, PyAny>) -> PyErr {
 
 /// An empty list with room for `len` items, where the caller chose `len`.
 pub fn reserve<T>(len: usize) -> PyResult<Vec<T>> {
-    let mut items = Vec::new();
-    let too_large = Error::Allocation(len as u128 * size_of::<T>() as u128);
-    items.try_reserve_exact(len).map_err(|_| too_large).raise()?;
-    Ok(items)
+    warm_core::buffer::reserve(len as u128).raise()
 }

@@ -12,6 +12,7 @@ mod field;
 mod matches;
 mod memory;
 mod scalars;
+mod sparse;
 mod storage;
 mod stored;
 mod vector;
@@ -85,6 +86,14 @@ mod _core {
         matches::{Decoded, Match, Matches},
         memory::Memory,
         rounding_noise, set_kernels, set_threads,
+        sparse::{
+            book::SparseCodebook,
+            field::BlockField,
+            filter::Filter,
+            kinds::{BlockVector, SparseVector},
+            vectors::IndexSets,
+            verbs::{sparse_bind, sparse_bundle, sparse_unbind},
+        },
         storage::{Storage, blake3},
         stored::Stored,
         vector::PhaseVector,

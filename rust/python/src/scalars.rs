@@ -126,12 +126,26 @@ macro_rules! whole_arguments {
         }
     )+};
 }
-whole_arguments!(bits: usize, count: usize, coupling: usize, dim: usize, k: usize, levels: usize, max_sweeps: u64, seed: u64, shift: i64);
+whole_arguments!(active: usize, bits: usize, blocks: usize, count: usize, coupling: usize, dim: usize);
+whole_arguments!(items: u64, k: usize, levels: usize, max_sweeps: u64, seed: u64, shift: i64);
+
+pub fn seed_or_random(py: Python<'_>, given: Option<&Bound<'_, PyAny>>) -> PyResult<u64> {
+    match given {
+        Some(given) => seed(given),
+        // The system's source, unlike a generator of our own, also differs after a fork.
+        None => Ok(u64::from_le_bytes(py.import("os")?.call_method1("urandom", (8,))?.extract()?)),
+    }
+}
 
 /// An argument that is a real number, with an error that names it.
 pub fn float(name: &str, object: &Bound<'_, PyAny>) -> PyResult<f64> {
-    let number = object.extract().ok().filter(|_| !object.is_instance_of::<PyBool>());
-    number.ok_or_else(|| wrong_type(&format!("{name} must be a number"), object))
+    match object.extract() {
+        Ok(number) if !object.is_instance_of::<PyBool>() => Ok(number),
+        Err(_) if object.is_instance_of::<PyInt>() => {
+            Err(PyValueError::new_err(format!("{name} is too large for a float")))
+        }
+        _ => Err(wrong_type(&format!("{name} must be a number"), object)),
+    }
 }
 
 pub fn to_levels(count: usize) -> PyResult<Levels> {

@@ -6,12 +6,13 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 use warm_core::hash::{Hash, hash};
-use warm_core::memory::{self, Memory as Core, Need, Page, Source};
+use warm_core::memory::{self, Keys, Memory as Core, Need, Page, Source};
 use warm_core::{Error, Result};
 
 use crate::error::{Raise, callback};
 use crate::memory::Memory;
 use crate::scalars;
+use crate::sparse::filter::Filter;
 use crate::stored::Stored;
 use crate::work::{self, SLOW};
 
@@ -30,7 +31,7 @@ pub struct Storage {
 }
 
 /// A record: its entry's number, whether it adds, the value and the count.
-type Event<'py> = (usize, bool, Bound<'py, PyAny>, u64);
+type Event<'py> = (usize, bool, Option<Bound<'py, PyAny>>, u64);
 
 /// Calls `sink(hash, body)`.
 fn page_sink(sink: &Py<PyAny>) -> impl FnMut(Page<'_>) -> Result<()> {
@@ -146,10 +147,19 @@ impl Storage {
         entries: &Bound<'py, PyAny>,
     ) -> PyResult<Vec<Event<'py>>> {
         let (py, mut events) = (key.py(), Vec::new());
-        let key = self.memory.bind(py).cast::<Memory>()?.get().one_key(key)?;
+        let (key, is_vector) = match self.memory.bind(py).cast::<Filter>() {
+            Ok(filter) => filter.get().journal_key(key)?,
+            Err(_) => {
+                let key = self.memory.bind(py).cast::<Memory>()?.get().one_key(key)?;
+                (key.bytes(0).to_vec(), matches!(key, Keys::Vectors(_)))
+            }
+        };
         for (entry, number) in entries.try_iter()?.zip(1..) {
-            for (adds, value, count) in memory::history(entry?.extract()?, &key).raise()? {
-                events.push((number, adds, scalars::to_python(py, value.view())?, count));
+            for (adds, value, count) in
+                memory::history(entry?.extract()?, &key, is_vector).raise()?
+            {
+                let value = value.map(|value| scalars::to_python(py, value.view())).transpose()?;
+                events.push((number, adds, value, count));
             }
         }
         Ok(events)

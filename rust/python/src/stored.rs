@@ -9,6 +9,7 @@ use warm_core::memory::{Kind, Memory as Core, Need};
 use crate::coded::Coded;
 use crate::error::Raise;
 use crate::memory::Memory;
+use crate::sparse::filter::Filter;
 use crate::work::{SLOW, Shared};
 
 #[pyclass(frozen, subclass, module = "warm._core")]
@@ -47,6 +48,10 @@ impl Stored {
         let view = match &*core {
             Core::Coded(store) => {
                 Bound::new(py, base.add_subclass(Coded(store.clone())))?.into_super()
+            }
+            Core::Filter(filter) => {
+                let filter = Filter::over(shared, *filter.layout());
+                Bound::new(py, base.add_subclass(filter))?.into_super()
             }
             _ => {
                 let memory = Memory::over(shared, core.settings().raise()?.clone(), kind);

@@ -59,11 +59,7 @@ impl PhaseVector {
         seed: Option<&Bound<'_, PyAny>>,
         #[pyo3(from_py_with = scalars::levels)] levels: usize,
     ) -> PyResult<Self> {
-        let seed = match seed {
-            Some(seed) => scalars::seed(seed)?,
-            // The system's source, unlike a generator of our own, also differs after a fork.
-            None => u64::from_le_bytes(py.import("os")?.call_method1("urandom", (8,))?.extract()?),
-        };
+        let seed = scalars::seed_or_random(py, seed)?;
         let (rows, levels) = (count.map_or(Ok(1), scalars::count)?, to_levels(levels)?);
         Self::compute(py, rows.saturating_mul(dim), count.is_none(), || {
             Phases::random(rows, dim, seed, levels)
@@ -183,25 +179,8 @@ impl PhaseVector {
     }
 
     fn __getitem__(&self, index: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let len = self.__len__()?;
-        if index.is_exact_instance_of::<PyInt>() {
-            return Ok(Self::of(
-                self.phases.select(&[position(index.extract()?, len)?]).raise()?,
-                true,
-            ));
-        }
-        if let Ok(slice) = index.cast::<PySlice>() {
-            let rows = positions(slice, len)?;
-            return Ok(Self::of(self.phases.select(&rows.collect::<Vec<_>>()).raise()?, false));
-        }
-        // NumPy has the rules for masks and lists of indices.
-        let all = numpy::PyArray1::arange(index.py(), 0, len as i64, 1);
-        let chosen = arrays::to_array(&all.get_item(index)?)?;
-        if chosen.ndim() > 1 {
-            return Err(arrays::wrong_shape("an index has shape (n,)", &chosen));
-        }
-        let rows = arrays::contiguous::<usize>(&chosen)?;
-        Ok(Self::of(self.phases.select(rows.as_slice()?).raise()?, chosen.ndim() == 0))
+        let (rows, single) = chosen_rows(index, self.__len__()?)?;
+        Ok(Self::of(self.phases.select(&rows).raise()?, single))
     }
 
     fn __eq__(&self, other: &Self) -> bool {
@@ -290,6 +269,23 @@ fn layout(array: &Array<'_>) -> PyResult<(usize, bool)> {
         [_, dim] => Ok((dim, false)),
         _ => Err(arrays::wrong_shape("vectors have shape (dim,) or (count, dim)", array)),
     }
+}
+
+/// The rows that `index` picks from a batch of `len`, and whether that is one vector.
+pub fn chosen_rows(index: &Bound<'_, PyAny>, len: usize) -> PyResult<(Vec<usize>, bool)> {
+    if index.is_exact_instance_of::<PyInt>() {
+        return Ok((vec![position(index.extract()?, len)?], true));
+    }
+    if let Ok(slice) = index.cast::<PySlice>() {
+        return Ok((positions(slice, len)?.collect(), false));
+    }
+    // NumPy has the rules for masks and lists of indices.
+    let all = numpy::PyArray1::arange(index.py(), 0, len as i64, 1);
+    let chosen = arrays::to_array(&all.get_item(index)?)?;
+    if chosen.ndim() > 1 {
+        return Err(arrays::wrong_shape("an index has shape (n,)", &chosen));
+    }
+    Ok((arrays::contiguous::<usize>(&chosen)?.as_slice()?.to_vec(), chosen.ndim() == 0))
 }
 
 /// A Python index, which counts from the end if it is negative.

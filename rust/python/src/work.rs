@@ -63,6 +63,10 @@ pub fn watch() -> impl FnMut() -> Result<()> {
     move || poll(())
 }
 
+pub fn warn_over_capacity(py: Python<'_>, message: String) -> PyResult<()> {
+    py.import("warm._warnings")?.call_method1("over_capacity", (message,)).map(drop)
+}
+
 /// A value that Python threads share. No thread waits for its lock while it holds the GIL, so
 /// the two cannot deadlock. The only Python code that runs under the lock is an open store's
 /// reading of a page, and the store refuses to be entered again meanwhile.

@@ -7,6 +7,7 @@ use crate::Result;
 use crate::buffer::Buffer;
 use crate::fixed::log2;
 use crate::packed::Packed;
+use crate::quick::below;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
@@ -19,7 +20,7 @@ impl Shape {
     /// The paper's sizes. A few counts fill their segments badly, so later attempts get more room.
     pub fn new(keys: usize, attempt: u8) -> Self {
         let log = log2(keys.max(2) as f64) as usize;
-        let segment_bits = (((log * 37761 >> 16) + (9 << 14)) >> 16).min(18) as u32;
+        let segment_bits = ((((log * 37761) >> 16) + (9 << 14)) >> 16).min(18) as u32;
         let per_1024 = (896 + (5102 << 16) / log).max(1152) + 16 * usize::from(attempt / 4);
         let segments = (keys * per_1024).div_ceil(1024 << segment_bits);
         Self { segment_bits, starts: segments.max(3) - 2 }
@@ -33,7 +34,7 @@ impl Shape {
     #[inline]
     pub fn cells_of(self, place: u64, stir: u32) -> [usize; 3] {
         let segment = 1 << self.segment_bits;
-        let first = ((u128::from(place) * (self.starts * segment) as u128) >> 64) as usize;
+        let first = below(place, self.starts * segment);
         let [second, third] = [place as usize, stir as usize].map(|bits| bits & (segment - 1));
         [first, (first + segment) ^ second, (first + 2 * segment) ^ third]
     }

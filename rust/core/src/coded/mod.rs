@@ -5,13 +5,11 @@ mod values;
 
 use std::iter::zip;
 
-use xxhash_rust::xxh3::xxh3_128_with_seed;
-
 use crate::atom::{Atom, View};
 use crate::encode::{Encoder, Key};
 use crate::error::ensure;
-use crate::hash::hash;
 use crate::packed::{NARROW, Packed};
+use crate::quick::QuickHasher;
 use crate::wire::{Reader, put_word};
 use crate::{Error, Result, parallel};
 use fuse::Shape;
@@ -28,7 +26,7 @@ pub struct Coded {
     len: usize,
     /// How many tables failed to peel before this one.
     attempt: u8,
-    hasher: KeyHasher,
+    hasher: QuickHasher,
     shape: Shape,
     fingerprint_bits: u32,
     values: Values,
@@ -45,47 +43,21 @@ pub struct Spot {
 }
 
 impl Spot {
+    #[inline(always)]
+    fn of(key: View<'_>, hasher: &QuickHasher) -> Result<Self> {
+        let hash = check_key(key).and_then(|()| hasher.hash(key))?;
+        Ok(Self { place: (hash >> 64) as u64, check: hash as u64 })
+    }
+
     #[inline]
     fn cells(self, shape: Shape) -> [usize; 3] {
         shape.cells_of(self.place, (self.check >> MAX_FINGERPRINT_BITS) as u32)
     }
 }
 
-/// XXH3, since one BLAKE3 takes longer than a whole look-up. Each kind of key has its own seed.
-#[derive(Clone, Copy, Debug)]
-struct KeyHasher([u64; 4]);
-
-impl KeyHasher {
-    fn new(seed: u64, attempt: u8) -> Self {
-        Self(bytemuck::cast(hash("coded", &[&seed.to_le_bytes(), &[attempt]])))
-    }
-
-    #[inline(always)]
-    fn spot(&self, key: View<'_>) -> Result<Spot> {
-        let [of_int, of_str, of_bytes, of_others] = self.0;
-        let hash = match key {
-            View::Int(int) if int == i128::from(int as i64) => {
-                xxh3_128_with_seed(&(int as i64).to_le_bytes(), of_int)
-            }
-            View::Str(text) => xxh3_128_with_seed(text.as_bytes(), of_str),
-            View::Bytes(bytes) => xxh3_128_with_seed(bytes, of_bytes),
-            _ => return Self::rare_spot(key, of_others),
-        };
-        Ok(Spot { place: (hash >> 64) as u64, check: hash as u64 })
-    }
-
-    #[cold]
-    fn rare_spot(key: View<'_>, seed: u64) -> Result<Spot> {
-        let hash = xxh3_128_with_seed(Coded::key(key)?.bytes(), seed);
-        Ok(Spot { place: (hash >> 64) as u64, check: hash as u64 })
-    }
-}
-
 impl Coded {
     pub fn key(key: View<'_>) -> Result<Key> {
-        let is_symbol = !matches!(key, View::Bool(_) | View::Float(_));
-        ensure!(is_symbol, WrongKind, "a key of a CodedStore is a str, int or bytes, not {key}");
-        Encoder::Symbol.key(&[key])
+        check_key(key).and_then(|()| Encoder::Symbol.key(&[key]))
     }
 
     pub fn check_len(len: usize) -> Result<()> {
@@ -99,7 +71,7 @@ impl Coded {
         Self::check_len(keys.len())?;
         let fingerprint_bits = fingerprint_bits(error_rate)?;
         for attempt in 0..=u8::MAX {
-            let hasher = KeyHasher::new(seed, attempt);
+            let hasher = hasher_for(seed, attempt);
             let Some(spots) = distinct_spots(hasher, keys, values)? else { continue };
             let (len, shape) = (spots.len(), Shape::new(spots.len(), attempt));
             // Values are read in the caller's order, which is far kinder to the cache.
@@ -166,7 +138,7 @@ impl Coded {
     /// Also starts to fetch the key's cells, which arrive while the next keys are read.
     #[inline(always)]
     pub fn spot(&self, key: View<'_>) -> Result<Spot> {
-        let spot = self.hasher.spot(key)?;
+        let spot = Spot::of(key, &self.hasher)?;
         spot.cells(self.shape).into_iter().for_each(|cell| self.table.reader().prefetch(cell));
         Ok(spot)
     }
@@ -213,10 +185,21 @@ impl Coded {
         Self::check_len(len)?;
         let (fingerprint_bits, values) =
             (fingerprint_bits(error_rate)?, Values::unpack(&mut reader)?);
-        let (hasher, shape) = (KeyHasher::new(seed, attempt), Shape::new(len, attempt));
+        let (hasher, shape) = (hasher_for(seed, attempt), Shape::new(len, attempt));
         let table = Packed::from_bytes(reader.0, shape.cells(), values.bits() + fingerprint_bits)?;
         Ok(Self { seed, error_rate, len, attempt, hasher, shape, fingerprint_bits, values, table })
     }
+}
+
+fn hasher_for(seed: u64, attempt: u8) -> QuickHasher {
+    QuickHasher::new("coded", &[&seed.to_le_bytes(), &[attempt]])
+}
+
+#[inline(always)]
+fn check_key(key: View<'_>) -> Result<()> {
+    let is_symbol = !matches!(key, View::Bool(_) | View::Float(_));
+    ensure!(is_symbol, WrongKind, "a key of a CodedStore is a str, int or bytes, not {key}");
+    Ok(())
 }
 
 /// The fewest bits that a stranger matches with probability at most `error_rate`.
@@ -229,11 +212,11 @@ fn fingerprint_bits(error_rate: f64) -> Result<u32> {
 
 /// Each distinct key's spot and index, in order. `None` if two keys have one spot.
 fn distinct_spots(
-    hasher: KeyHasher,
+    hasher: QuickHasher,
     keys: &[Key],
     values: &[Atom],
 ) -> Result<Option<Vec<(Spot, u32)>>> {
-    let spot = |key: &Key| hasher.spot(key.parts().next().expect("a key has a part"));
+    let spot = |key: &Key| Spot::of(key.parts().next().expect("a key has a part"), &hasher);
     let spots = zip(keys, 0..).map(|(key, index)| Ok((spot(key)?, index)));
     let mut spots = spots.collect::<Result<Vec<(Spot, u32)>>>()?;
     parallel::sort(&mut spots, 256);

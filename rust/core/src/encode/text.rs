@@ -12,6 +12,7 @@ use crate::buffer::Buffer;
 use crate::error::ensure;
 use crate::hash::draw;
 use crate::kernels::vectorised;
+use crate::quick::mix;
 
 /// The limit on a canonical text, in UTF-8.
 pub const MAX_BYTES: usize = 1 << 16;
@@ -38,14 +39,6 @@ pub fn canonical(text: &str) -> Result<String> {
     };
     check(folded.len(), MAX_BYTES)?;
     Ok(folded)
-}
-
-/// Folds one more code point into a hash, by SplitMix64's finaliser.
-fn mix(hash: u64, letter: u32) -> u64 {
-    let mut x = (hash ^ u64::from(letter)).wrapping_add(0x9E37_79B9_7F4A_7C15);
-    x = (x ^ (x >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    x = (x ^ (x >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-    x ^ (x >> 31)
 }
 
 pub fn features(text: &str) -> Features {

@@ -7,6 +7,7 @@ use super::{Growing, Holographic, Keys, Settings, ShardLoad};
 use crate::coded::Coded;
 use crate::encode::Encoder;
 use crate::evidence::{Ask, Ranking};
+use crate::sparse::filter::Filter;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -14,6 +15,7 @@ pub enum Memory {
     Growing(Growing),
     Holographic(Holographic),
     Coded(Arc<Coded>),
+    Filter(Filter),
 }
 
 /// Evaluates `$body` on whichever kind of memory `$any` holds.
@@ -23,6 +25,7 @@ macro_rules! on_any {
             Memory::Growing($memory) => $body,
             Memory::Holographic($memory) => $body,
             Memory::Coded($memory) => $body,
+            Memory::Filter($memory) => $body,
         }
     };
 }
@@ -44,6 +47,8 @@ impl Memory {
     as_kind!(growing_mut, &mut Self, Growing, &mut Growing, "PhaseVectorMemory");
     as_kind!(holographic, &Self, Holographic, &Holographic, "HolographicMemory");
     as_kind!(holographic_mut, &mut Self, Holographic, &mut Holographic, "HolographicMemory");
+    as_kind!(filter, &Self, Filter, &Filter, "bundle");
+    as_kind!(filter_mut, &mut Self, Filter, &mut Filter, "bundle");
 
     /// The settings of a memory that recalls from cues.
     pub fn settings(&self) -> Result<&Arc<Settings>> {

@@ -110,10 +110,11 @@ impl Holographic {
         }
         spread.check_fits(dim, declared.as_ref().map_or(1, |book| book.period()))?;
         ensure!(
-            spread == Spread::FLAT || *settings.encoder() != Encoder::Text,
+            spread == Spread::FLAT || *settings.encoder() == Encoder::Symbol,
             Invalid,
-            "ladder_db and coupling need unrelated keys, and any two keys of Text() are a little \
-             alike; use Symbol()"
+            "ladder_db and coupling place a fact by the hash of its exact key, so a cue that is \
+             only like it would be misread; use Symbol(), not {}",
+            settings.encoder()
         );
         Ok(Self {
             settings: Arc::new(settings),

@@ -53,7 +53,7 @@ impl Keys {
     }
 
     /// Key `index` as the journal has it.
-    pub(super) fn bytes(&self, index: usize) -> &[u8] {
+    pub fn bytes(&self, index: usize) -> &[u8] {
         match self {
             Self::Plain(keys) => keys[index].bytes(),
             Self::Vectors(vectors) => vectors.get(index),

@@ -43,7 +43,7 @@ use crate::wire::{Reader, put_bytes, put_word};
 /// The most facts a memory holds, counting copies. Weights and sums are sized for it.
 pub const MAX_FACTS: u64 = 1 << 40;
 
-fn check_room(held: u64, more: u64) -> Result<()> {
+pub(crate) fn check_room(held: u64, more: u64) -> Result<()> {
     ensure!(
         held.saturating_add(more) <= MAX_FACTS,
         Overflow,

@@ -5,12 +5,13 @@ use std::mem::{replace, take};
 use super::fetching::{Need, Source};
 use super::paging::{Page, PageSink, Scope};
 use super::trie::{Filed, ROOT};
-use super::{Growing, Holographic, Keys, Memory, Settings};
+use super::{Growing, Holographic, Memory, Settings};
 use crate::atom::Atom;
 use crate::coded::Coded;
 use crate::error::damage_in;
 use crate::hash::{Hash, hash};
 use crate::journal::{Action, Log, Record, Sink};
+use crate::sparse::filter::{Filter, Layout};
 use crate::wire::Reader;
 use crate::{Error, Result};
 
@@ -21,6 +22,8 @@ pub enum Kind {
     Holographic = 2,
     Frozen = 3,
     Coded = 4,
+    Bloom = 5,
+    Counting = 6,
 }
 
 /// Pages that were written, for [`Memory::note_filed`].
@@ -36,6 +39,8 @@ impl Memory {
             Self::Holographic(memory) if memory.frozen => Kind::Frozen,
             Self::Holographic(_) => Kind::Holographic,
             Self::Coded(_) => Kind::Coded,
+            Self::Filter(filter) if filter.layout().counting => Kind::Counting,
+            Self::Filter(_) => Kind::Bloom,
         }
     }
 
@@ -48,6 +53,7 @@ impl Memory {
                 out[0] |= flags;
             }
             Self::Coded(store) => store.pack(&mut out),
+            Self::Filter(filter) => filter.layout().pack(&mut out),
         }
         out
     }
@@ -55,7 +61,7 @@ impl Memory {
     /// Whether the settings hold contents of their own, which no journal can prove.
     pub fn starts_filled(&self) -> bool {
         match self {
-            Self::Growing(_) => false,
+            Self::Growing(_) | Self::Filter(_) => false,
             Self::Holographic(memory) => memory.quantized().is_some(),
             Self::Coded(_) => true,
         }
@@ -73,6 +79,8 @@ impl Memory {
                 reader.finish().and_then(|()| Growing::new(settings)).map(Self::Growing)
             } else if is(Kind::Coded) {
                 Coded::unpack(reader).map(|store| Self::Coded(store.into()))
+            } else if is(Kind::Bloom) || is(Kind::Counting) {
+                Layout::unpack(reader, is(Kind::Counting)).and_then(Filter::new).map(Self::Filter)
             } else if kind == Kind::Holographic as u8 || kind == Kind::Frozen as u8 {
                 Holographic::unpack(reader, flags, kind == Kind::Frozen as u8)
                     .map(Self::Holographic)
@@ -94,6 +102,7 @@ impl Memory {
         match self {
             Self::Growing(memory) => Log::stream(|emit| memory.records(emit), sink),
             Self::Holographic(memory) => Log::stream(|emit| memory.records(emit), sink),
+            Self::Filter(filter) => Log::stream(|emit| filter.records(emit), sink),
             Self::Coded(_) => Ok(()),
         }
     }
@@ -107,6 +116,7 @@ impl Memory {
             records.chunk_by(|a, b| a.action == b.action).try_for_each(|run| match self {
                 Self::Growing(memory) => memory.replay(run),
                 Self::Holographic(memory) => memory.replay(run),
+                Self::Filter(filter) => filter.replay(run),
                 Self::Coded(_) => Err(Error::Invalid("a CodedStore cannot be changed".into())),
             });
         self.swap_log(log);
@@ -120,6 +130,7 @@ impl Memory {
         match self {
             Self::Growing(memory) => replace(&mut memory.log, log),
             Self::Holographic(memory) => replace(&mut memory.log, log),
+            Self::Filter(filter) => replace(&mut filter.log, log),
             Self::Coded(_) => None,
         }
     }
@@ -174,6 +185,7 @@ impl Memory {
                 return memory.attach(root, source);
             }
             Self::Holographic(memory) => memory.clear(),
+            Self::Filter(filter) => *filter = Filter::new(*filter.layout())?,
             Self::Coded(_) => {}
         }
         self.replay(root, "the root page").map(drop)
@@ -198,12 +210,23 @@ impl Memory {
     }
 }
 
-/// What an entry did to the first of `keys`: whether it added, and which value how many times.
-pub fn history(entry: &[u8], keys: &Keys) -> Result<Vec<(bool, Atom, u64)>> {
+/// What an entry did to a key, which may be a vector: whether it added, and which value how many
+/// times. An item of a bundle has no value.
+pub fn history(
+    entry: &[u8],
+    key: &[u8],
+    is_vector: bool,
+) -> Result<Vec<(bool, Option<Atom>, u64)>> {
+    let [add, remove] = match is_vector {
+        true => [Action::AddVector, Action::RemoveVector],
+        false => [Action::Add, Action::Remove],
+    };
     let events = Record::read_all(entry)?.into_iter().filter_map(|record| {
-        let adds = matches!(record.action, Action::Add | Action::AddVector);
-        let is_key = record.action == keys.action(adds) && record.key == keys.bytes(0);
-        is_key.then(|| Ok((adds, Atom::from_bytes(record.value)?, record.count)))
+        let is_key = [add, remove].contains(&record.action) && record.key == key;
+        is_key.then(|| {
+            let value = (!record.value.is_empty()).then(|| Atom::from_bytes(record.value));
+            Ok((record.action == add, value.transpose()?, record.count))
+        })
     });
     events.collect::<Result<_>>().map_err(|error| damage_in("the journal", error))
 }

@@ -110,7 +110,7 @@ impl Memory {
                 core.holographic().ok()?.overload(change.total(), two_level_keys)
             })
         {
-            py.import("warm._warnings")?.call_method1("over_capacity", (message,))?;
+            work::warn_over_capacity(py, message)?;
             self.mute();
         }
         self.core.write(py, 0, |core| add(core.holographic_mut()?)).raise()

@@ -1,0 +1,259 @@
+//! Binding: a role moves a filler's indices, and block codes add their positions.
+
+use std::iter::zip;
+use std::str::FromStr;
+
+use super::index::Index;
+use super::vectors::{Indices, Shape, on_indices};
+use super::{Keep, Vectors};
+use crate::buffer::reserve;
+use crate::error::ensure;
+use crate::kernels::vectorised;
+use crate::quick::{below, mix};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Permutation,
+    Xor,
+    Involution,
+    Hash,
+}
+
+impl Method {
+    pub fn check_none(method: Option<Self>) -> Result<()> {
+        ensure!(method.is_none(), Invalid, "block codes bind by addition; leave method out");
+        Ok(())
+    }
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Ok(match name {
+            "permutation" => Self::Permutation,
+            "xor" => Self::Xor,
+            "involution" => Self::Involution,
+            "hash" => Self::Hash,
+            _ => {
+                return Err(Error::Invalid(format!(
+                    "method is 'permutation', 'xor', 'involution' or 'hash', not '{name:.60}'"
+                )));
+            }
+        })
+    }
+}
+
+impl Vectors {
+    /// These fillers bound to `roles`, or with them unbound.
+    pub fn turned(&self, roles: &Self, method: Option<Method>, backwards: bool) -> Result<Self> {
+        let (count, dim) = (self.paired(roles)?, self.space.dim);
+        if self.space.blocks.is_some() {
+            Method::check_none(method)?;
+            return self.shifted_by(roles, count, backwards);
+        }
+        match method.unwrap_or(Method::Permutation) {
+            Method::Xor => self.combine(roles, Keep::EITHER),
+            Method::Permutation => self.moved_by(roles, count, &Shuffle { dim, backwards }),
+            Method::Involution => {
+                ensure!(
+                    dim.is_power_of_two(),
+                    Invalid,
+                    "the involution needs a dim that is a power of two, not {dim}"
+                );
+                self.moved_by(roles, count, &Flip { dim })
+            }
+            Method::Hash => {
+                ensure!(
+                    !backwards,
+                    Invalid,
+                    "the hash merges indices, so it cannot be undone; bind the candidates instead"
+                );
+                Self::build(self.space, count, self.typical_width(), |index, row| {
+                    let key = on_indices!(&roles.indices, all => name_of(&all[roles.span(index)]));
+                    self.read(index, row);
+                    row.iter_mut().for_each(|at| *at = below(mix(key, *at), dim) as u32);
+                    row.sort_unstable();
+                    row.dedup();
+                    Ok(())
+                })
+            }
+        }
+    }
+
+    /// Moves every index `shift` places on, or for block codes, every block.
+    pub fn permute(&self, shift: i64) -> Result<Self> {
+        let (dim, blocks) = (self.space.dim, self.space.blocks);
+        let steps = shift.rem_euclid(blocks.unwrap_or(dim) as i64) as usize;
+        let distance = blocks.map_or(steps, |_| steps * self.space.block_len());
+        Self::build(self.space, self.count(), self.typical_width(), |index, row| {
+            self.read(index, row);
+            for at in &mut *row {
+                let moved = *at as usize + distance;
+                *at = if moved < dim { moved } else { moved - dim } as u32;
+            }
+            row.rotate_right(blocks.map_or(0, |_| steps));
+            Ok(())
+        })
+    }
+
+    fn moved_by(&self, roles: &Self, count: usize, mover: &impl Mover) -> Result<Self> {
+        let shape = match self.shape {
+            Shape::Even { width, .. } => Shape::Even { count, width },
+            _ => self.shape.clone(),
+        };
+        let room = if count == self.count() { 1 } else { count } as u128 * self.total() as u128;
+        let indices = on_indices!(&self.indices, &roles.indices, fillers, keys => {
+            let mut moved = reserve(room)?;
+            vectorised(
+                #[inline(always)]
+                || {
+                    if roles.count() == 1 {
+                        return mover.append(name_of(keys), fillers, &mut moved);
+                    }
+                    for row in 0..count {
+                        let key = name_of(&keys[roles.span(row)]);
+                        mover.append(key, &fillers[self.span(row)], &mut moved);
+                    }
+                },
+            );
+            Indices::from(moved)
+        });
+        Ok(Self { space: self.space, indices, shape })
+    }
+
+    fn shifted_by(&self, other: &Self, count: usize, backwards: bool) -> Result<Self> {
+        let (len, width) = (self.space.block_len(), self.space.dim / self.space.block_len());
+        let indices = on_indices!(&self.indices, &other.indices, a, b => {
+            let mut sums = reserve(count as u128 * width as u128)?;
+            let starts: Vec<_> = (0..width).map(|block| Index::cut((block * len) as u32)).collect();
+            vectorised(
+                #[inline(always)]
+                || {
+                    for row in 0..count {
+                        let pair = [&a[self.span(row)], &b[other.span(row)]];
+                        append_sums(pair, &starts, len, backwards, &mut sums);
+                    }
+                },
+            );
+            Indices::from(sums)
+        });
+        Ok(Self { space: self.space, indices, shape: Shape::Even { count, width } })
+    }
+}
+
+/// All that binding takes from a role. A sum does not depend on the order of the indices.
+#[inline(always)]
+fn name_of<I: Index>(role: &[I]) -> u64 {
+    let mut sum = 0u64;
+    for &index in role {
+        sum = sum.wrapping_add(mix(0, index.into()));
+    }
+    sum
+}
+
+/// A one-to-one map of the indices for each role.
+trait Mover {
+    fn append<I: Index>(&self, role: u64, indices: &[I], out: &mut Vec<I>);
+}
+
+struct Flip {
+    dim: usize,
+}
+
+impl Mover for Flip {
+    #[inline(always)]
+    fn append<I: Index>(&self, role: u64, indices: &[I], out: &mut Vec<I>) {
+        let mask = I::cut(1 + below(mix(role, 0), self.dim - 1) as u32);
+        append_mapped(
+            indices,
+            out,
+            #[inline(always)]
+            |index| index ^ mask,
+        );
+    }
+}
+
+/// Three affine maps modulo a power of two, with the high half folded into the low between them.
+/// That needs no table, so a role costs nothing to set up. Its inverse has the same form.
+struct Shuffle {
+    dim: usize,
+    backwards: bool,
+}
+
+impl Mover for Shuffle {
+    #[inline(always)]
+    fn append<I: Index>(&self, role: u64, indices: &[I], out: &mut Vec<I>) {
+        let bits = self.dim.next_power_of_two().ilog2();
+        // At the top of the lane, the arithmetic wraps with no mask.
+        let (spare, half) = (I::BITS - bits, bits.div_ceil(2));
+        let (top, last) = (I::cut(u32::MAX << spare), I::cut((self.dim - 1) as u32));
+        let step = |round: u32| {
+            let word = mix(role, if self.backwards { 2 - round } else { round });
+            let (mut factor, mut term) = (word as u32 | 1, (word >> 32) as u32);
+            if self.backwards {
+                factor = inverse(factor);
+                term = term.wrapping_mul(factor).wrapping_neg();
+            }
+            (I::cut(factor), I::cut(term) << spare)
+        };
+        let [first, second, third] = [step(0), step(1), step(2)];
+        let shuffle = |index: I| {
+            let affine = |x: I, (factor, term): (I, I)| x.times(factor).plus(term);
+            let fold = |x: I| x ^ ((x >> half) & top);
+            affine(fold(affine(fold(affine(index << spare, first)), second)), third) >> spare
+        };
+        let start = out.len();
+        append_mapped(indices, out, shuffle);
+        if self.dim.is_power_of_two() {
+            return;
+        }
+        // An index that lands past the end goes on along its cycle until it is back.
+        for run in out[start..].chunks_mut(128) {
+            let mut is_out = true;
+            while std::mem::take(&mut is_out) {
+                for index in &mut *run {
+                    *index = if *index > last { shuffle(*index) } else { *index };
+                    is_out |= *index > last;
+                }
+            }
+        }
+    }
+}
+
+/// Of an odd number, modulo 2^32. Each of Newton's steps doubles the bits that are right.
+#[inline(always)]
+fn inverse(odd: u32) -> u32 {
+    (0..4).fold(odd, |x, _| x.wrapping_mul(2u32.wrapping_sub(odd.wrapping_mul(x))))
+}
+
+/// `extend` would be compiled apart, for the baseline CPU. A run that was just copied is in cache.
+#[inline(always)]
+fn append_mapped<I: Index>(indices: &[I], out: &mut Vec<I>, map: impl Fn(I) -> I) {
+    for run in indices.chunks(4096) {
+        let start = out.len();
+        out.extend_from_slice(run);
+        for index in &mut out[start..] {
+            *index = map(*index);
+        }
+    }
+}
+
+#[inline(always)]
+fn append_sums<I: Index>(
+    [a, b]: [&[I]; 2],
+    starts: &[I],
+    len: usize,
+    backwards: bool,
+    out: &mut Vec<I>,
+) {
+    let (first, len) = (out.len(), I::cut(len as u32));
+    out.extend_from_slice(a);
+    for (index, (&other, &start)) in zip(&mut out[first..], zip(b, starts)) {
+        // Adding is taking away the complement, which cannot overflow the lane.
+        let less = if backwards { other.minus(start) } else { len.minus(other.minus(start)) };
+        let moved = index.minus(less);
+        *index = if index.minus(start) < less { moved.plus(len) } else { moved };
+    }
+}

@@ -1,0 +1,143 @@
+//! Labelled sparse vectors or block codes, and the search for those that a noisy one holds.
+
+use std::f64::consts::LN_2;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::field::copies;
+use super::{BlockField, Vectors};
+use crate::Result;
+use crate::atom::Atom;
+use crate::codebook::Codebook;
+use crate::error::ensure;
+use crate::evidence::{Ask, Match, Ranking, Standard};
+use crate::fixed::log2;
+
+#[derive(Debug)]
+pub struct Book {
+    labels: Vec<Atom>,
+    indices: HashMap<Atom, usize>,
+    vectors: Arc<Vectors>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Noisy<'a> {
+    /// One row of a batch.
+    Vector(&'a Vectors, usize),
+    Field(&'a BlockField),
+}
+
+/// What one index of an unrelated entry would meet.
+struct Chance {
+    total: i64,
+    variance: f64,
+    /// The furthest that a weight is above the mean.
+    reach: f64,
+}
+
+impl Chance {
+    fn of_vector(active: usize, dim: usize) -> Self {
+        let mean = active as f64 / dim as f64;
+        Self { total: active as i64, variance: mean * (1.0 - mean), reach: 1.0 - mean }
+    }
+
+    fn of_field(field: &BlockField) -> Self {
+        let (len, dim) = (field.space().block_len() as i128, field.space().dim() as i128);
+        let (mut total, mut spread, mut reach) = (0, 0, 0);
+        for block in field.counts().chunks(len as usize) {
+            let (sum, peak) = (block.iter().sum::<i64>(), block.iter().copied().max().unwrap_or(0));
+            let energy: i128 = block.iter().map(|&count| i128::from(count).pow(2)).sum();
+            total += sum;
+            spread += energy * len - i128::from(sum).pow(2);
+            reach = reach.max(i128::from(peak) * len - i128::from(sum));
+        }
+        let (variance, reach) = (spread as f64 / (len * dim) as f64, reach as f64 / len as f64);
+        Self { total, variance, reach }
+    }
+
+    /// By Bennett's inequality, `active` weights pass their mean by `excess` with probability at
+    /// most 2 to the minus this. A Gaussian's tail would be far too light for small overlaps.
+    fn surprise(&self, excess: f64, active: f64) -> f64 {
+        let variance = active * self.variance;
+        if excess <= 0.0 || variance == 0.0 {
+            return 0.0;
+        }
+        let ratio = self.reach * excess / variance;
+        let gain = (1.0 + ratio) * (log2(1.0 + ratio) as f64 / 65536.0) - ratio / LN_2;
+        variance / (self.reach * self.reach) * gain
+    }
+}
+
+impl Book {
+    pub fn new(labels: Vec<Atom>, vectors: Arc<Vectors>) -> Result<Self> {
+        let (len, count) = (labels.len(), vectors.count());
+        ensure!(len == count, Invalid, "got {len} labels for {count} vectors");
+        Codebook::check_len(len)?;
+        let mut indices = HashMap::default();
+        for (index, label) in labels.iter().enumerate() {
+            let is_new = indices.insert(label.clone(), index).is_none();
+            ensure!(is_new, Invalid, "the label {label} is listed twice");
+        }
+        Ok(Self { labels, indices, vectors })
+    }
+
+    pub fn labels(&self) -> &[Atom] {
+        &self.labels
+    }
+
+    pub fn index(&self, label: &Atom) -> Option<usize> {
+        self.indices.get(label).copied()
+    }
+
+    pub fn vectors(&self) -> &Arc<Vectors> {
+        &self.vectors
+    }
+
+    /// The entries that `noisy` holds most of. Ties go to the lower label.
+    pub fn clean(&self, noisy: Noisy<'_>, standard: Standard, ask: Ask) -> Result<Ranking> {
+        let (entries, dim) = (&*self.vectors, self.vectors.space.dim);
+        let (sums, chance) = match noisy {
+            Noisy::Vector(batch, row) => (
+                batch.select(&[row])?.overlaps(entries)?,
+                Chance::of_vector(batch.active(row), dim),
+            ),
+            Noisy::Field(field) => {
+                field.space().check_same(entries.space)?;
+                (entries.sums_of(field.counts()), Chance::of_field(field))
+            }
+        };
+        let score = |(entry, sum)| (copies(sum, entries.active(entry), chance.total, dim), entry);
+        let mut ranked: Vec<_> = sums.into_iter().enumerate().map(score).collect();
+        let order = |a: &(f64, usize), b: &(f64, usize)| {
+            b.0.total_cmp(&a.0).then_with(|| self.labels[a.1].cmp(&self.labels[b.1]))
+        };
+        if let Some(floor) = lowest_of_best(&ranked, ask.depth()) {
+            ranked.retain(|&(score, _)| score >= floor);
+        }
+        ranked.sort_unstable_by(order);
+        let bits = standard.bits_for(self.labels.len().next_power_of_two().ilog2());
+        let answers =
+            ranked.iter().enumerate().take(ask.limit).map_while(|(rank, &(score, at))| {
+                let active = entries.active(at) as f64;
+                let unit = active * (1.0 - active / dim as f64);
+                let stands_out = chance.surprise(score * unit, active) > bits as f64 / 65536.0;
+                (ask.force || stands_out && score >= standard.min_score()).then(|| Match {
+                    value: self.labels[at].clone(),
+                    score,
+                    margin: score - ranked.get(rank + 1).map_or(score.min(0.0), |next| next.0),
+                    noise: if unit == 0.0 { 0.0 } else { (active * chance.variance).sqrt() / unit },
+                    exact: false,
+                })
+            });
+        Ok(answers.collect())
+    }
+}
+
+/// The last of the `depth` highest scores, if there are more. Overlaps tie so often that ranking
+/// all of them by label would take longer than scoring them.
+fn lowest_of_best(scored: &[(f64, usize)], depth: usize) -> Option<f64> {
+    let mut scores: Vec<_> = scored.iter().map(|&(score, _)| score).collect();
+    (depth < scores.len())
+        .then(|| *scores.select_nth_unstable_by(depth - 1, |a, b| b.total_cmp(a)).1)
+}

@@ -1,0 +1,192 @@
+//! Bundles that answer whether they hold an item: the OR of its vectors, or their sum.
+
+mod cells;
+mod change;
+mod layout;
+mod snapshot;
+
+use std::iter::zip;
+
+use cells::Cells;
+pub use change::Change;
+pub use layout::Layout;
+
+use super::Vectors;
+use crate::Result;
+use crate::error::ensure;
+use crate::journal::Log;
+use crate::memory::check_room;
+
+pub const ITEM: &str = "an item is a str, bytes, int or SparseVector";
+
+#[derive(Clone, Debug)]
+pub struct Filter {
+    layout: Layout,
+    cells: Cells,
+    /// The items, with copies, if it counts. An OR does not know them.
+    items: u64,
+    /// The writes that the file does not have yet.
+    pub(crate) log: Option<Log>,
+}
+
+impl Filter {
+    pub fn new(layout: Layout) -> Result<Self> {
+        let cells = Cells::zeros(layout.dim(), layout.counting)?;
+        Ok(Self { layout, cells, items: 0, log: None })
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub fn is_journaled(&self) -> bool {
+        self.log.is_some()
+    }
+
+    /// The items if it counts them, and otherwise an estimate of the different ones.
+    pub fn total(&self) -> u64 {
+        if self.layout.counting { self.items } else { self.layout.items_for(self.cells.filled()) }
+    }
+
+    pub fn nbytes(&self) -> usize {
+        self.cells.nbytes()
+    }
+
+    pub fn density(&self) -> f64 {
+        self.cells.filled() as f64 / self.layout.dim() as f64
+    }
+
+    pub fn false_positive_rate(&self) -> f64 {
+        self.layout.rate(self.cells.filled())
+    }
+
+    pub fn cell(&self, index: usize) -> u64 {
+        self.cells.get(index)
+    }
+
+    #[inline(always)]
+    pub fn holds(&self, hash: u128) -> bool {
+        self.layout.symbols.indices(hash).all(|index| self.cells.get(index as usize) > 0)
+    }
+
+    pub fn holds_vectors(&self, vectors: &Vectors) -> Result<Vec<bool>> {
+        self.layout.check(vectors)?;
+        let filled = if self.layout.counting {
+            vectors.sums(|index| (self.cells.get(index) > 0).into())
+        } else {
+            self.cells.sums(vectors)
+        };
+        Ok(zip(0.., filled).map(|(row, filled)| filled as usize == vectors.active(row)).collect())
+    }
+
+    #[inline(always)]
+    pub fn score(&self, hash: u128) -> f64 {
+        let cells = self.layout.symbols.indices(hash).map(|index| self.cells.get(index as usize));
+        self.scale()(cells.sum::<u64>() as i64, self.layout.symbols.active())
+    }
+
+    pub fn score_vectors(&self, vectors: &Vectors) -> Result<Vec<f64>> {
+        self.layout.check(vectors)?;
+        let (sums, scale) = (self.cells.sums(vectors).into_iter(), self.scale());
+        Ok(sums.enumerate().map(|(row, sum)| scale(sum, vectors.active(row))).collect())
+    }
+
+    /// Turns the sum of so many cells into a score: the Poisson z-sum, or else the containment.
+    #[inline(always)]
+    fn scale(&self) -> impl Fn(i64, usize) -> f64 + use<> {
+        let (dim, counting) = (self.layout.dim() as f64, self.layout.counting);
+        let (mean, density) = (self.cells.mass() as f64 / dim, self.density());
+        let unit = if counting { mean.sqrt() } else { 1.0 - density };
+        move |sum, active| match (sum as f64, active as f64) {
+            _ if unit == 0.0 => 0.0,
+            (sum, active) if counting => (sum - active * mean) / unit,
+            (sum, active) => ((sum / active - density) / unit).max(0.0),
+        }
+    }
+
+    /// What to tell the user if `change` would take the bundle past its error rate.
+    pub fn overload(&self, change: &mut Change<'_>) -> Result<Option<String>> {
+        change.settle()?;
+        let most = change.cells.as_ref().map_or(change.listed.len() as u64, Cells::filled);
+        if !change.adds || self.cells.filled() + most <= self.layout.limit {
+            return Ok(None);
+        }
+        let mut fresh = change.listed.clone();
+        fresh.retain(|index| self.cells.get(*index as usize) == 0);
+        fresh.sort_unstable();
+        fresh.dedup();
+        let in_cells = change.cells.as_ref().map(|cells| self.cells.fresh_in(cells, 0));
+        Ok(self.warning(in_cells.unwrap_or(fresh.len() as u64)))
+    }
+
+    /// The same for a merge.
+    pub fn overload_by(&self, other: &Self) -> Result<Option<String>> {
+        self.layout.check_mergeable(&other.layout)?;
+        Ok(self.warning(self.cells.fresh_in(&other.cells, 0)))
+    }
+
+    fn warning(&self, fresh: u64) -> Option<String> {
+        let (filled, wanted) = (self.cells.filled() + fresh, self.layout.error_rate);
+        (filled > self.layout.limit).then(|| {
+            format!(
+                "the bundle is past its error_rate of {wanted:?}: `in` now accepts {:.3}% of \
+                 strangers, and more as it fills. Size it with for_capacity, or if you only use \
+                 score, pass error_rate=1",
+                100.0 * self.layout.rate(filled)
+            )
+        })
+    }
+
+    /// Adds or removes all the items of `change`, or fails and changes nothing.
+    pub fn apply(&mut self, change: &mut Change<'_>) -> Result<()> {
+        change.settle()?;
+        if change.adds {
+            let items = if self.layout.counting { change.items } else { 0 };
+            check_room(self.items, items)?;
+            match &change.cells {
+                Some(cells) => self.cells.absorb(cells, 0)?,
+                None => self.cells.hit(&change.listed)?,
+            }
+            self.items += items;
+        } else {
+            self.take_away(change)?;
+        }
+        if let (Some(log), Some(more)) = (&mut self.log, change.log.take()) {
+            log.append(more);
+        }
+        Ok(())
+    }
+
+    fn take_away(&mut self, change: &Change<'_>) -> Result<()> {
+        ensure!(self.layout.counting, Invalid, "a BloomBundle cannot remove items");
+        let mass = change.cells.as_ref().map_or(change.listed.len() as u64, Cells::mass);
+        // Each item that is left has an index, and with none left there is no count.
+        let rest = self.items.checked_sub(change.items).zip(self.cells.mass().checked_sub(mass));
+        let is_removed = rest
+            .is_some_and(|(items, mass)| items <= mass && (items > 0 || mass == 0))
+            && match &change.cells {
+                Some(cells) => self.cells.release(cells),
+                None => self.cells.unhit(&change.listed),
+            };
+        let what = if change.items == 1 { "this item" } else { "all these items" };
+        ensure!(is_removed, Missing, "the bundle does not hold {what}, so nothing was removed");
+        self.items -= change.items;
+        Ok(())
+    }
+
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        self.layout.check_mergeable(&other.layout)?;
+        check_room(self.items, other.items)?;
+        let mut more = Log::default();
+        if self.log.is_some() {
+            other.records(&mut |record| {
+                more.push(record);
+                Ok(())
+            })?;
+        }
+        self.cells.absorb(&other.cells, 0)?;
+        self.items += other.items;
+        self.log.iter_mut().for_each(|log| log.append(std::mem::take(&mut more)));
+        Ok(())
+    }
+}
