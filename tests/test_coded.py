@@ -187,3 +187,8 @@ def test_a_look_up_of_the_wrong_type_is_refused(key):
     for look_up in (store.get, lambda key: store.get_many([1, key])):
         with pytest.raises(TypeError, match="str, int or bytes"):
             look_up(key)
+
+
+def test_a_mapping_takes_no_other_values():
+    with pytest.raises(TypeError, match="its own values"):
+        CodedStore({"a": 1}, [5])

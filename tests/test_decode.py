@@ -412,7 +412,8 @@ def test_an_open_store_journals_and_decodes(design, tmp_path):
         ({"coupling": -1}, ValueError, "coupling"),
         ({"coupling": 4.0}, TypeError, "coupling must be an int"),
         ({"coupling": 5}, ValueError, "multiple of 320"),
-        ({"ladder_db": 6, "encoder": encode.Text()}, ValueError, "unrelated keys"),
+        ({"ladder_db": 6, "encoder": encode.Text()}, ValueError, r"Symbol.*not Text"),
+        ({"resolution": 1, "coupling": 4}, ValueError, r"Symbol.*not Number"),
     ],
 )
 def test_a_bad_design_is_named(settings, error, message):
@@ -439,3 +440,33 @@ def test_a_bad_call_is_named(keys, erased, error, message):
 def test_too_many_candidates_are_refused():
     with pytest.raises(ValueError, match="split the facts"):
         filled([1], choices=2**14)[0].decode(range(2**14 + 1))
+
+
+@pytest.mark.parametrize(
+    ("encoder", "keys"),
+    [
+        (encode.Text(), [f"customer {number}" for number in range(200)]),
+        (encode.Number(1), [number / 4 for number in range(200)]),
+        (encode.Number(1), [number // 2 * 10 + number % 2 / 20 for number in range(200)]),
+    ],
+    ids=["a crowd", "a chain", "twins"],
+)
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_alike_keys_are_not_answered_wrongly(encoder, keys, noise):
+    trials = [filled(keys, seed, encoder=encoder) for seed in range(4)]
+    found = [(with_noise(memory, noise, 0).decode(keys), values) for memory, values in trials]
+    assert shares(found).wrong == 0
+
+
+def test_keys_that_are_not_alike_are_answered_beside_twins():
+    keys = [0.01, *range(0, 3000, 10)]
+    memory, values = filled(keys, resolution=1)
+    assert with_noise(memory, 0.1, 0).decode(keys).values == [None, None, *values[2:]]
+
+
+def test_a_field_far_louder_than_its_facts_is_guessed_as_by_the_matched_filter():
+    memory, values = filled(range(300))
+    loud = memory.with_field(memory.field * 1000)
+    guesses = loud.decode(range(300), force=True), loud.recall_many(range(300), force=True)
+    decoded, matched = (shares([(found, values)]).right for found in guesses)
+    assert decoded >= matched > 0.5

@@ -10,14 +10,12 @@ from reference.holographic import Holographic
 from test_reference_files import reseal, verified
 from test_reference_holographic import compare
 from test_reference_support import (
-    ENCODERS,
     as_field,
     assert_same_answers,
     both_books,
     both_encoders,
     each_kernel,
     exactly,
-    keys_and_cues,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
@@ -69,12 +67,6 @@ def test_every_width_of_band(coupling, size):
     dim = coupling * (128 if size > 64 else 64)
     books = books_of("walsh", size, dim)
     compare(["Symbol"], dim, range(4), [0, 1, 1, size - 1], [3, 4], books, coupling=coupling)
-
-
-@pytest.mark.parametrize("recipe", ENCODERS[2:], ids=str)
-def test_continuous_keys(recipe, rng):
-    keys, cues = keys_and_cues(recipe, 13, rng)
-    compare(recipe, 256, keys, [i % 3 for i in range(13)], cues[:4], ladder_db=9, coupling=4)
 
 
 @pytest.mark.parametrize("min_score", [0.0, 0.98, 3.0])

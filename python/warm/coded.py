@@ -31,6 +31,8 @@ class CodedStore(Stored, kind=4):
         error_rate: float = 0.001,
         seed: int = 0,
     ) -> None:
+        if values is not None and isinstance(items, Mapping):
+            raise TypeError("a mapping has its own values; leave values out, or pass only keys")
         keys, values = _split(items) if values is None else (items, values)
         self._native = _core.Coded.build(keys, values, seed, error_rate)
 
@@ -74,6 +76,8 @@ class CodedStore(Stored, kind=4):
 
     def __iter__(self) -> NoReturn:
         raise TypeError("a CodedStore keeps no keys, so it cannot list them")
+
+    __reversed__ = __iter__
 
     def __repr__(self) -> str:
         return f"CodedStore({len(self)} keys, {self.nbytes} bytes, error_rate={self.error_rate})"

@@ -196,7 +196,8 @@ class _OneField(Memory):
 
         Keys that it is unsure of give None, unless `force` asks for a guess. The list may have
         strangers in it, or lack a few keys. List a key once for each of its facts. `erased` is a
-        mask of `dim` bools, True where the field is lost.
+        mask of `dim` bools, True where the field is lost. Keys that are much like each other are
+        answered only if the facts that are found explain the field exactly.
 
         >>> holo = HolographicMemory(dim=1024, values=range(64), ladder_db=24)
         >>> values = [key * key % 64 for key in range(1000)]
@@ -225,7 +226,8 @@ class HolographicMemory(_OneField, _Writable, kind=2):
 
     Two settings let `decode` read more, at the cost of `recall`. `ladder_db` spreads the facts'
     amplitudes over that many decibels; `warm.plan` chooses it. `coupling` cuts the field into that
-    many blocks, and gives each key a few in a row.
+    many blocks, and gives each key a few in a row. Both go by a hash of the key, so they take
+    symbols or vectors, and cues must be exact.
 
     >>> holo = HolographicMemory(dim=1024, values=["Lima", "Oslo"])
     >>> holo.insert("Peru", "Lima")

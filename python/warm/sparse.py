@@ -84,7 +84,7 @@ class _Bundle(Stored):
 
     @classmethod
     def for_capacity(cls, items: int, error_rate: float = 0.001, *, seed: int = 0) -> Self:
-        """The smallest bundle whose `in` stays within `error_rate` up to so many different items."""
+        """The smallest bundle whose `in` keeps to `error_rate` up to so many different items."""
         return cls(*_core.Filter.sizes_for(items, error_rate), seed=seed, error_rate=error_rate)
 
     def add(self, item: Item) -> None:

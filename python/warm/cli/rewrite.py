@@ -74,9 +74,7 @@ def export(
     with working("Exporting", prints_results=is_stdout):
         with warm.open(store, readonly=True) as memory:
             if not isinstance(memory, warm.PhaseVectorMemory):
-                raise ValueError(
-                    f"{store} holds a {kind_of(memory)}, which keeps no keys"
-                )
+                raise ValueError(f"{store} holds a {kind_of(memory)}, which keeps no keys")
             facts, encoder = memory.items(), memory.encoder
         if is_stdout:
             write(facts, encoder, sys.stdout)

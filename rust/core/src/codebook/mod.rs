@@ -118,6 +118,10 @@ impl Codebook {
         self.levels
     }
 
+    pub(crate) fn is_hashed(&self) -> bool {
+        matches!(self.form, Form::Hashed { .. })
+    }
+
     pub fn form_name(&self) -> &'static str {
         match self.form {
             Form::Hashed { .. } => "hashed",

@@ -37,6 +37,12 @@ pub struct Belief {
     pub signal: Signal,
 }
 
+impl Belief {
+    pub fn sure_verdicts(&self) -> Vec<Verdict> {
+        self.verdicts.iter().filter(|verdict| verdict.is_sure).copied().collect()
+    }
+}
+
 /// A posterior's variance: from doubt that the fact is there, and from doubt about its value.
 #[derive(Clone, Copy, Default)]
 pub struct Variance {
@@ -109,11 +115,7 @@ impl<'a> Reasoner<'a> {
             || {
                 let (gauge, strength) = (Gauge::new(signal.assumed_noise()), signal.strength());
                 zip(&mut self.heights, scores).for_each(|(out, &score)| *out = gauge.read(score));
-                add_shares(&mut self.heights, &old.shares, strength, 1);
-                for &(entry, copies) in &old.held {
-                    let likeness = self.likeness.to(entry as usize);
-                    add_shares(&mut self.heights, likeness, strength, copies as i32);
-                }
+                self.add_back(old, strength, listings > 1 || !self.likeness.is_negligible);
                 let mut belief = Belief { signal, ..Belief::default() };
                 if listings > 1 {
                     self.take_the_obvious(&mut belief, listings - 1);
@@ -122,6 +124,36 @@ impl<'a> Reasoner<'a> {
                 belief
             },
         )
+    }
+
+    /// Undoes the subtraction of the `old` belief. With `likeness`, that lifts alike entries too.
+    #[inline(always)]
+    fn add_back(&mut self, old: &Belief, strength: i32, likeness: bool) {
+        add_shares(&mut self.heights, &old.shares, strength, 1);
+        for &(entry, copies) in &old.held {
+            if likeness {
+                let row = self.likeness.to(entry as usize);
+                add_shares(&mut self.heights, row, strength, copies as i32);
+            } else {
+                self.heights[entry as usize] += strength * copies as i32;
+            }
+        }
+        if self.likeness.is_negligible {
+            return;
+        }
+        for (entry, &share) in old.shares.iter().enumerate() {
+            if i32::from(share).abs() >= WHOLE / 32 {
+                let part = (i32::from(share) * strength) >> SHARE_BITS;
+                add_shares(&mut self.heights, self.likeness.to(entry), part, 1);
+                self.heights[entry] -= part;
+            }
+        }
+    }
+
+    /// Whether a fact of this `strength` would tell `entry` from the one most like it.
+    fn is_distinct(&self, entry: usize, strength: i32) -> bool {
+        let lead = (strength * (WHOLE - self.likeness.nearest(entry))) >> SHARE_BITS;
+        Slope::new(strength).logit(lead) >= self.prior.surprise
     }
 
     /// Holds up to `room` facts that stand out. One softmax would split itself between them.
@@ -134,10 +166,7 @@ impl<'a> Reasoner<'a> {
             }
             let likeness = self.likeness.to(entry);
             let copies = (((height + strength / 2) / strength) as u32).clamp(1, room);
-            let others = likeness.iter().enumerate().filter(|&(other, _)| other != entry);
-            let nearest = others.map(|(_, &share)| i32::from(share)).fold(0, i32::max);
-            let lead = (strength * (WHOLE - nearest)) >> SHARE_BITS;
-            let is_sure = Slope::new(strength).logit(lead) >= self.prior.surprise;
+            let is_sure = self.is_distinct(entry, strength);
             let runner_up = runner_up(&self.heights, entry);
             belief.verdicts.push(Verdict {
                 entry: entry as u32,
@@ -170,12 +199,17 @@ impl<'a> Reasoner<'a> {
         let top = best.max(absence);
         let total = exponentiate(&mut self.logits, top) + u64::from(odds(absence - top));
         let doubt = total - self.logits[entry] as u64;
+        let is_sure = leads
+            && doubt <= u64::from(odds(-prior.surprise))
+            && (self.likeness.is_negligible || self.is_distinct(entry, strength));
+        // So faint a signal leaves the prior in charge, but a field may be louder than its facts.
+        let guess = if strength < 1 << POINT && !is_sure { leader(&self.heights).0 } else { entry };
         belief.verdicts.push(Verdict {
-            entry: entry as u32,
+            entry: guess as u32,
             copies: 1,
-            height,
-            runner_up: runner_up(&self.heights, entry),
-            is_sure: leads && doubt <= u64::from(odds(-prior.surprise)),
+            height: self.heights[guess],
+            runner_up: runner_up(&self.heights, guess),
+            is_sure,
         });
         let absence = ((u64::from(odds(absence - top)) << SHARE_BITS) / total) as i32;
         belief.absence = if belief.held.is_empty() { absence } else { 0 };

@@ -18,8 +18,12 @@ pub struct Likeness<'a> {
     erased: &'a [bool],
     no_key: Phases,
     /// Rows are made on demand, in groups so that a huge book costs little until then.
-    groups: Vec<OnceLock<Box<[OnceLock<Vec<i16>>]>>>,
+    groups: Vec<OnceLock<Box<[Row]>>>,
+    /// Whether no two entries are more alike than chance makes them in many dimensions.
+    pub is_negligible: bool,
 }
+
+type Row = OnceLock<Vec<i16>>;
 
 const GROUP: usize = 1024;
 
@@ -27,7 +31,12 @@ impl<'a> Likeness<'a> {
     pub fn new(book: &'a Codebook, dims: Range<usize>, erased: &'a [bool]) -> Result<Self> {
         let no_key = Phases::identity(book.dim())?;
         let groups = vec![OnceLock::new(); book.count().div_ceil(GROUP)];
-        Ok(Self { book, dims, erased, no_key, groups })
+        let kept = erased[dims.clone()].iter().filter(|&&lost| !lost).count();
+        let is_negligible = match book.is_walsh() {
+            true => kept == dims.len() && (book.count() <= book.period() || kept >= 512),
+            false => book.is_hashed() && kept >= 512,
+        };
+        Ok(Self { book, dims, erased, no_key, groups, is_negligible })
     }
 
     /// The share of `entry`'s own score that each entry gets from it.
@@ -35,6 +44,12 @@ impl<'a> Likeness<'a> {
         let len = GROUP.min(self.book.count());
         let group = self.groups[entry / GROUP].get_or_init(|| vec![OnceLock::new(); len].into());
         group[entry % GROUP].get_or_init(|| self.measure(entry))
+    }
+
+    /// The largest share that any other entry gets.
+    pub fn nearest(&self, entry: usize) -> i32 {
+        let (before, after) = self.to(entry).split_at(entry);
+        before.iter().chain(&after[1..]).copied().fold(0, i16::max).into()
     }
 
     fn measure(&self, entry: usize) -> Vec<i16> {

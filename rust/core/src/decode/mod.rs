@@ -4,13 +4,12 @@
 //! belief, and subtracts it. Crosstalk falls as beliefs firm up, which firms up the rest.
 
 mod belief;
+mod kinship;
 mod likeness;
 mod prior;
 mod residual;
 mod softmax;
 pub(crate) mod solve;
-#[cfg(test)]
-mod tests;
 
 use std::iter::zip;
 use std::rc::Rc;
@@ -59,6 +58,8 @@ pub(crate) struct Problem<'a> {
     /// All different, and listed this many times each.
     pub keys: &'a dyn Rows,
     pub listings: &'a [u32],
+    /// Whether the keys are hashed symbols, which are never alike.
+    pub are_unrelated: bool,
     pub erased: &'a [bool],
 }
 
@@ -76,6 +77,14 @@ struct Decoder<'a> {
     crowds: Vec<Crowd<'a>>,
     /// Whether all candidates lie on one axis in each dimension, so that noise counts double.
     two_level: bool,
+}
+
+struct Outcome {
+    /// Those that were drawn from the quietest residual.
+    beliefs: Rc<[Belief]>,
+    rounds: u32,
+    /// Whether they leave exact zeros in every dimension that is not erased.
+    is_explained: bool,
 }
 
 pub(crate) fn check_size(keys: usize, values: usize) -> Result<()> {
@@ -102,19 +111,35 @@ impl Problem<'_> {
             && (0..keys.count()).all(|index| is_two_level(keys.row(index, &mut key)));
         let decoder =
             Decoder { problem: self, crowds: crowds.collect::<Result<_>>()?, places, two_level };
-        let (beliefs, rounds) = decoder.converge(watch)?;
-        let verdicts: Vec<_> = beliefs.iter().map(|belief| reported(belief, force)).collect();
+        let Outcome { beliefs, rounds, is_explained } = decoder.converge(watch)?;
+        let mut verdicts: Vec<_> = beliefs.iter().map(Belief::sure_verdicts).collect();
+        if !(is_explained || self.are_unrelated) {
+            self.doubt_alike_keys(&mut verdicts, watch)?;
+        }
+        for (verdicts, belief) in zip(&mut verdicts, beliefs.iter()) {
+            verdicts.extend(belief.verdicts.first().filter(|_| force && verdicts.is_empty()));
+        }
         let facts = verdicts.iter().enumerate().flat_map(|(key, verdicts)| {
             verdicts.iter().map(move |verdict| (key, verdict.entry, -i64::from(verdict.copies)))
         });
         let mut rest = self.field.clone();
-        decoder.add_facts(&mut rest, facts)?;
+        // Only a field that is far from any sum of facts can overflow.
+        let certified = decoder.add_facts(&mut rest, facts).is_ok() && rest.is_zero();
         let answers = zip(beliefs.iter(), verdicts).map(|(belief, verdicts)| {
             let copies =
                 |v: Verdict| std::iter::repeat_n(self.answer(belief, v), v.copies as usize);
             verdicts.into_iter().flat_map(copies).collect()
         });
-        Ok((answers.collect(), rest.is_zero(), rounds))
+        Ok((answers.collect(), certified, rounds))
+    }
+
+    fn doubt_alike_keys(&self, verdicts: &mut [Vec<Verdict>], watch: Watch<'_>) -> Result<()> {
+        let sure: Vec<_> = (0..verdicts.len()).filter(|&key| !verdicts[key].is_empty()).collect();
+        let commonest = self.counts.iter().copied().fold(1, u64::max);
+        let share = commonest as f64 / self.counts.iter().sum::<u64>().max(1) as f64;
+        let alike = zip(&sure, kinship::are_alike(self.keys, &sure, share, watch)?);
+        alike.filter(|&(_, is_alike)| is_alike).for_each(|(&key, _)| verdicts[key].clear());
+        Ok(())
     }
 
     fn answer(&self, belief: &Belief, verdict: Verdict) -> Match {
@@ -131,15 +156,8 @@ impl Problem<'_> {
     }
 }
 
-/// The verdicts that are sure, or else the best guess if it is forced.
-fn reported(belief: &Belief, force: bool) -> Vec<Verdict> {
-    let sure: Vec<_> = belief.verdicts.iter().filter(|verdict| verdict.is_sure).copied().collect();
-    if sure.is_empty() && force { vec![belief.verdicts[0]] } else { sure }
-}
-
 impl Decoder<'_> {
-    /// The beliefs that were drawn from the quietest residual, and the rounds that were run.
-    fn converge(&self, watch: Watch<'_>) -> Result<(Rc<[Belief]>, u32)> {
+    fn converge(&self, watch: Watch<'_>) -> Result<Outcome> {
         let Problem { field, book, counts, spread, standard, keys, erased, .. } = *self.problem;
         let (mut exact, mut rough) = (field.clone(), vec![0; field.sums().len()]);
         let (mut prior, erased) =
@@ -173,16 +191,17 @@ impl Decoder<'_> {
                 residual.clear();
                 let firm = |old: &Belief| Belief { held: old.held.clone(), ..Belief::default() };
                 let firm: Vec<_> = beliefs.iter().map(firm).collect();
-                return Ok((self.rethink(&firm, &prior, &mut residual)?.into(), round));
+                let beliefs = self.rethink(&firm, &prior, &mut residual)?.into();
+                return Ok(Outcome { beliefs, rounds: round, is_explained: true });
             }
             self.combine(&beliefs, &residual, &mut rough)?;
             if !residual.advance(exact.sums(), &rough) || round >= milestone.1 + PATIENCE {
-                return Ok((best, round));
+                return Ok(Outcome { beliefs: best, rounds: round, is_explained: false });
             }
             let absent: u64 = beliefs.iter().map(|belief| belief.absence as u64).sum();
             prior.expect_strangers((absent / keys.count() as u64) as i32);
         }
-        Ok((best, MAX_ROUNDS))
+        Ok(Outcome { beliefs: best, rounds: MAX_ROUNDS, is_explained: false })
     }
 
     fn rethink(

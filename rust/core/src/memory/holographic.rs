@@ -328,6 +328,12 @@ impl Holographic {
             "with {total} facts the memory is past its capacity of {capacity}, so it cannot be \
              trusted to read the old value; pass it as old="
         );
+        ensure!(
+            self.spread == Spread::FLAT || matches!(key, Keys::Plain(_)),
+            Invalid,
+            "with a ladder or coupling, a vector that is only near a key can score as much as the \
+             key; pass the old value as old="
+        );
         // A key that is only near a stored one scores less, and cancelling it would harm the field.
         let found = self.rank(key, 0..1, Ask::BEST)?.remove(0).pop();
         let whole = found.filter(|found| found.score >= 0.99 - 4.0 * found.noise);

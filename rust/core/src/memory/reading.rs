@@ -140,10 +140,12 @@ impl Holographic {
         check_size(firsts.len(), book.count())?;
         let count = |label| self.counts.get(label).copied().unwrap_or(0);
         let counts: Vec<_> = book.labels().iter().map(count).collect();
+        let are_unrelated =
+            matches!(keys, Keys::Plain(_)) && *settings.encoder() == Encoder::Symbol;
         let (facts, certified, rounds) = keys.with_kept(&settings.embedder, &firsts, |keys| {
             let (field, spread, standard) = (&*field, self.spread, settings.standard);
             let (counts, listings) = (&counts[..], &listings[..]);
-            Problem { field, book, counts, spread, standard, keys, listings, erased }
+            Problem { field, book, counts, spread, standard, keys, listings, are_unrelated, erased }
                 .decode(force, watch)
         })?;
         let answer =
