@@ -103,6 +103,4 @@ def test_coded_store(race, note, keys, values, order, contender):
     if contender == "dict" and order == "shuffled":
         bits, least = 8 * store.nbytes / KEYS, store.value_bits + store.fingerprint_bits
         size = sum(map(sys.getsizeof, [table, *table])) / KEYS
-        note(
-            f"{row}: {bits:.2f} bits a key, {bits / least:.3f} of the least; dict {size:.0f} B"
-        )
+        note(f"{row}: {bits:.2f} bits a key, {bits / least:.3f} of the least; dict {size:.0f} B")

@@ -20,7 +20,7 @@ def typed(values):
     return [(type(value), value) for value in values]
 
 
-@pytest.mark.parametrize("module", [warm, encode])
+@pytest.mark.parametrize("module", [warm, encode, warm.sparse])
 def test_every_public_name_is_documented(module):
     assert [name for name in module.__all__ if not getattr(module, name).__doc__] == []
 
@@ -28,7 +28,7 @@ def test_every_public_name_is_documented(module):
 def test_the_stubs_match_the_module(python, tmp_path):
     # CPython gives a native type the reflected form of each of its operators, usable or not.
     allowed = tmp_path / "allowed"
-    allowed.write_text(r"warm\._core\.(PhaseVector|Field)\.__r(add|sub|mul|truediv)__")
+    allowed.write_text(r"warm\._core\.\w+\.__r(add|sub|mul|truediv|and|or|xor)__")
     options = ["--allowlist", allowed, "--ignore-unused-allowlist"]
     result = python("-m", "mypy.stubtest", "warm._core", *options, cwd=tmp_path)
     assert result.returncode == 0, result.stdout + result.stderr

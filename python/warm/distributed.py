@@ -168,14 +168,20 @@ class _Batch:
         self.settings, self.name, self.keys, self.values = settings, name, keys, values
 
     def __call__(self) -> Memory:
-        native = Storage.empty(self.settings).memory
-        native.mute()  # the driver warns once, for the whole
+        memory = _quiet(self.settings)
         try:
-            native.insert_many(self.keys, self.values)
+            memory._native.insert_many(self.keys, self.values)
         except Exception as error:
             error.add_note(f"in {self.name}, counting from 0")
             raise
-        return wrap(native)
+        return memory
+
+
+def _quiet(settings: bytes) -> Memory:
+    """An empty memory that does not warn. The driver does that once, for the whole."""
+    memory: Memory = wrap(Storage.empty(settings).memory)
+    memory._native.mute()
+    return memory
 
 
 class _Split:
@@ -199,11 +205,10 @@ def _read_partition(
 
 
 def _merged(*parts: Memory) -> Memory:
-    total = Storage.empty(Storage(parts[0]._whole()).settings()).memory
-    total.mute()
+    total = _quiet(Storage(parts[0]._whole()).settings())
     for part in parts:
-        total.merge(part._whole())
-    return wrap(total)
+        total._native.merge(part._whole())
+    return total
 
 
 def _landmarks(part: Memory) -> list[bytes]:

@@ -36,8 +36,8 @@ class _Routed:
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
-        self._native: Any = handle.mirror.storage.memory
-        self.kind, self.settings = self._native.kind, self._native.settings
+        native: Any = handle.mirror.storage.memory
+        self._native, self.kind, self.settings = native, native.kind, native.settings
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         method = getattr(self._native, name)

@@ -126,8 +126,9 @@ macro_rules! whole_arguments {
         }
     )+};
 }
-whole_arguments!(active: usize, bits: usize, blocks: usize, count: usize, coupling: usize, dim: usize);
-whole_arguments!(items: u64, k: usize, levels: usize, max_sweeps: u64, seed: u64, shift: i64);
+whole_arguments!(active: usize, bits: usize, blocks: usize, count: usize, coupling: usize);
+whole_arguments!(dim: usize, items: u64, k: usize, levels: usize);
+whole_arguments!(max_sweeps: u64, seed: u64, shift: i64);
 
 pub fn seed_or_random(py: Python<'_>, given: Option<&Bound<'_, PyAny>>) -> PyResult<u64> {
     match given {

@@ -2,6 +2,7 @@
 
 use std::arch::x86_64::*;
 
+use super::BIT_TABLE;
 use super::lanes::{Lanes, by_intrinsic};
 use super::table::COSINE;
 
@@ -18,6 +19,32 @@ impl Avx512 {
             && is_x86_feature_detected!("avx512vbmi")
             && is_x86_feature_detected!("avx512vnni");
         supported.then_some(Self(()))
+    }
+
+    /// Each pair of registers offers a byte for every index, and a tree of blends picks one.
+    #[inline(always)]
+    fn test_64_bits(self, table: &[[__m512i; 2]; 16], indices: &[u16; 64]) -> u64 {
+        let [a, b]: [__m512i; 2] = bytemuck::cast(*indices);
+        let evens = self.load(&std::array::from_fn::<u8, 64, _>(|lane| 2 * lane as u8));
+        let odds = self.add8(evens, self.splat8(1));
+        // SAFETY: `self` proves AVX-512 with VBMI.
+        unsafe {
+            let (low, high) =
+                (_mm512_permutex2var_epi8(a, evens, b), _mm512_permutex2var_epi8(a, odds, b));
+            let (a, b) = (_mm512_srli_epi16::<3>(a), _mm512_srli_epi16::<3>(b));
+            let (byte, mut offers) = (_mm512_permutex2var_epi8(a, evens, b), [low; 16]);
+            for (offer, &[first, second]) in std::iter::zip(&mut offers, table) {
+                *offer = _mm512_permutex2var_epi8(first, byte, second);
+            }
+            for level in 0..4 {
+                let upper = _mm512_test_epi8_mask(high, self.splat8(4 << level));
+                for at in 0..8 >> level {
+                    offers[at] = _mm512_mask_blend_epi8(upper, offers[2 * at], offers[2 * at + 1]);
+                }
+            }
+            let bit = _mm512_permutexvar_epi8(low, self.splat64(0x8040_2010_0804_0201));
+            _mm512_test_epi8_mask(offers[0], bit)
+        }
     }
 
     /// One stage of the transform. `upper` marks the lanes that are subtracted from their partner.
@@ -39,6 +66,20 @@ impl Lanes for Avx512 {
         }
         // SAFETY: `self` proves each of these features.
         unsafe { enabled(job) }
+    }
+
+    #[inline(always)]
+    fn test_bits(self, table: &[u8; BIT_TABLE], indices: &[u16]) -> Option<Vec<u64>> {
+        let (table, (groups, rest)) = (bytemuck::cast(*table), indices.as_chunks());
+        let (mut words, mut last) = (vec![0; indices.len().div_ceil(64)], [0; 64]);
+        for (word, group) in std::iter::zip(&mut words, groups) {
+            *word = self.test_64_bits(&table, group);
+        }
+        if !rest.is_empty() {
+            last[..rest.len()].copy_from_slice(rest);
+            words[groups.len()] = self.test_64_bits(&table, &last) & ((1 << rest.len()) - 1);
+        }
+        Some(words)
     }
 
     by_intrinsic!(add8 = _mm512_add_epi8, sub8 = _mm512_sub_epi8, add16 = _mm512_add_epi16);

@@ -69,6 +69,12 @@ pub trait Lanes: Copy {
     /// The Walsh-Hadamard transform of one register's 32-bit lanes.
     fn walsh(self, values: Self::Vector) -> Self::Vector;
 
+    /// See [`super::test_bits`]. Only shuffles over 128 bytes beat one load for each index.
+    #[inline(always)]
+    fn test_bits(self, _: &[u8; super::BIT_TABLE], _: &[u16]) -> Option<Vec<u64>> {
+        None
+    }
+
     #[inline(always)]
     fn splat8(self, byte: u8) -> Self::Vector {
         self.load(&[byte; 64])

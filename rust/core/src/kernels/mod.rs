@@ -10,6 +10,7 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod lanes;
+mod lookup;
 mod loops;
 mod matrix;
 #[cfg(target_arch = "aarch64")]
@@ -26,6 +27,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use lanes::Lanes;
+pub use lookup::{BIT_TABLE, row_sums};
 pub use loops::{BLOCK, LIMB_BLOCK, Term};
 pub use matrix::SMALL_LIMIT;
 pub use table::{AMPLITUDE, cos, sin};
@@ -177,4 +179,10 @@ pub fn walsh_products<const N: usize>(field: &[u8], cues: [&[i8]; N]) -> [[i32; 
 /// `width`, a multiple of [`BLOCK`]. Probes lie in `0..=2 * SMALL_LIMIT`, rows in `±SMALL_LIMIT`.
 pub fn small_products(out: &mut [i32], probes: &[u8], rows: &[i8], width: usize) {
     dispatch!(lanes => matrix::small_products(lanes, out, probes, rows, width))
+}
+
+/// The bit of `table` at each of `indices`, 64 to a word, if this backend can hold the table in
+/// registers. That takes half the time of [`row_sums`].
+pub fn test_bits(table: &[u8; BIT_TABLE], indices: &[u16]) -> Option<Vec<u64>> {
+    dispatch!(lanes => lanes.test_bits(table, indices))
 }

@@ -196,3 +196,30 @@ fn small_products_of_every_tile_shape() {
 fn an_unknown_backend_is_refused_with_the_choices() {
     assert!(choose("mmx").unwrap_err().to_string().contains("scalar"));
 }
+
+#[test]
+fn look_ups_are_plain_indexing() {
+    let table: [u8; BIT_TABLE] = random(1, BIT_TABLE).try_into().unwrap();
+    on_every_backend(|| {
+        for len in LENGTHS {
+            let indices: Vec<_> =
+                random::<u16>(2, 3 * len).iter().map(|index| index >> 2).collect();
+            let mut bits = vec![0; indices.len().div_ceil(64)];
+            for (at, &index) in indices.iter().enumerate() {
+                bits[at / 64] |=
+                    u64::from(table[index as usize / 8] >> (index % 8) & 1) << (at % 64);
+            }
+            assert_eq!(test_bits(&table, &indices), (chosen() == "avx512").then_some(bits));
+            let (weights, width) = (random::<i16>(3, 1 << 14), len.max(1));
+            let sum = |row: &[u16]| row.iter().map(|&at| i64::from(weights[at as usize])).sum();
+            let sums: Vec<i64> = indices.chunks(width).map(sum).collect();
+            assert_eq!(row_sums(&weights, &indices, width, i64::from), sums);
+        }
+    });
+}
+
+#[test]
+#[should_panic = "table.len()"]
+fn an_index_past_the_table_is_never_read() {
+    row_sums(&[1u8; 100], &[0, 100], 2, i64::from);
+}

@@ -166,12 +166,7 @@ impl Mover for Flip {
     #[inline(always)]
     fn append<I: Index>(&self, role: u64, indices: &[I], out: &mut Vec<I>) {
         let mask = I::cut(1 + below(mix(role, 0), self.dim - 1) as u32);
-        append_mapped(
-            indices,
-            out,
-            #[inline(always)]
-            |index| index ^ mask,
-        );
+        append_mapped(indices, out, |index| index ^ mask);
     }
 }
 
@@ -248,12 +243,11 @@ fn append_sums<I: Index>(
     backwards: bool,
     out: &mut Vec<I>,
 ) {
-    let (first, len) = (out.len(), I::cut(len as u32));
-    out.extend_from_slice(a);
-    for (index, (&other, &start)) in zip(&mut out[first..], zip(b, starts)) {
+    let len = I::cut(len as u32);
+    out.extend(zip(zip(a, b), starts).map(|((&index, &other), &start)| {
         // Adding is taking away the complement, which cannot overflow the lane.
         let less = if backwards { other.minus(start) } else { len.minus(other.minus(start)) };
         let moved = index.minus(less);
-        *index = if index.minus(start) < less { moved.plus(len) } else { moved };
-    }
+        if index.minus(start) < less { moved.plus(len) } else { moved }
+    }));
 }

@@ -104,7 +104,7 @@ impl Book {
             ),
             Noisy::Field(field) => {
                 field.space().check_same(entries.space)?;
-                (entries.sums_of(field.counts()), Chance::of_field(field))
+                (entries.sums_of(field.counts(), i64::from), Chance::of_field(field))
             }
         };
         let score = |(entry, sum)| (copies(sum, entries.active(entry), chance.total, dim), entry);

@@ -1,11 +1,12 @@
 //! What vectors have in common with each other, or with a table of weights.
 
 use std::iter::zip;
+use std::ops::Range;
 
 use super::Vectors;
-use super::index::{Index, Marks};
+use super::index::{Index, Marks, NARROW_DIM};
 use super::vectors::{Indices, on_indices};
-use crate::kernels::vectorised;
+use crate::kernels::{self, BIT_TABLE, vectorised};
 use crate::{Result, parallel};
 
 /// Which indices of two vectors to keep: those that only one has, and those that both have.
@@ -24,12 +25,18 @@ impl Keep {
 impl Vectors {
     /// Jaccard's index, or for block codes the share of the blocks that agree.
     pub fn similarity(&self, other: &Self) -> Result<Vec<f64>> {
-        let ratio = |(row, shared): (usize, i64)| {
-            let (ours, theirs) = (self.active(row) as i64, other.active(row) as i64);
-            let whole = if self.space.blocks.is_some() { ours } else { ours + theirs - shared };
-            if whole == 0 { 1.0 } else { shared as f64 / whole as f64 }
-        };
-        Ok(self.overlaps(other)?.into_iter().enumerate().map(ratio).collect())
+        let (overlaps, is_blocked) = (self.overlaps(other)?, self.space.blocks.is_some());
+        let sizes = |row| [self.active(row), other.active(row)];
+        Ok(scored(
+            &overlaps,
+            self.width().and(other.width()).is_some(),
+            sizes,
+            #[inline(always)]
+            |shared, [ours, theirs]| {
+                let whole = if is_blocked { ours } else { ours + theirs - shared };
+                if whole == 0.0 { 1.0 } else { shared / whole }
+            },
+        ))
     }
 
     /// The indices that each pair of rows shares.
@@ -37,11 +44,11 @@ impl Vectors {
         let count = self.paired(other)?;
         let (few, many) = if other.count() == 1 { (other, self) } else { (self, other) };
         if self.space.blocks.is_none()
-            && let (1, Indices::Narrow(_)) = (few.count(), &few.indices)
+            && let (1, Indices::Narrow(lone)) = (few.count(), &few.indices)
         {
-            let mut table = vec![0u8; self.space.dim];
-            few.flag(&mut table);
-            return Ok(many.sums_of(&table));
+            let mut bits = vec![0u8; self.space.dim.div_ceil(8)];
+            lone.iter().for_each(|index| bits[index.at() / 8] |= 1 << (index % 8));
+            return Ok(many.bits_set_in(&bits));
         }
         Ok(parallel::each(0..count, 16 * many.typical_width(), |rows| {
             on_indices!(&few.indices, &many.indices, a, b => {
@@ -54,18 +61,74 @@ impl Vectors {
         }))
     }
 
-    /// For each row, the sum of `table` at its indices.
-    pub(super) fn sums_of<T: Copy + Into<i64> + Sync>(&self, table: &[T]) -> Vec<i64> {
-        self.sums(move |index| table[index].into())
+    /// For each row, the sum of `weight` of the table's entries at its indices.
+    pub(super) fn sums_of<T: Copy + Sync>(
+        &self,
+        table: &[T],
+        weight: impl Fn(T) -> i64 + Copy + Sync,
+    ) -> Vec<i64> {
+        let (Indices::Narrow(all), Some(width @ 1..)) = (&self.indices, self.width()) else {
+            return self.sums(move |index| weight(table[index]));
+        };
+        parallel::each(0..self.count(), 16 * width, |rows| {
+            kernels::row_sums(table, &all[rows.start * width..rows.end * width], width, weight)
+        })
     }
 
-    /// The same for any `weight` of an index.
-    pub(super) fn sums(&self, weight: impl Fn(usize) -> i64 + Copy + Sync) -> Vec<i64> {
-        parallel::each(
-            0..self.count(),
-            16 * self.typical_width(),
-            |rows| on_indices!(&self.indices, all => rows.map(|row| sum(&all[self.span(row)], weight)).collect()),
-        )
+    /// For each row, how many of its indices are set in `bits`.
+    pub(super) fn bits_set_in(&self, bits: &[u8]) -> Vec<i64> {
+        if self.total() < self.space.dim / 8 || self.space.dim > NARROW_DIM {
+            return self.sums(|index| (bits[index / 8] >> (index % 8) & 1).into());
+        }
+        if let (Indices::Narrow(all), ..=BIT_TABLE) = (&self.indices, bits.len()) {
+            let mut table = [0; BIT_TABLE];
+            table[..bits.len()].copy_from_slice(bits);
+            if let Some(hits) = kernels::test_bits(&table, all) {
+                return self.ones_by_row(&hits);
+            }
+        }
+        // Bytes are read in half the steps of bits.
+        let spread = |&byte: &u8| {
+            let picked = (u64::from(byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+            ((picked + 0x7F7F_7F7F_7F7F_7F7F) >> 7) & 0x0101_0101_0101_0101
+        };
+        let flags: Vec<_> = bits.iter().map(spread).collect();
+        self.sums_of::<u8>(bytemuck::cast_slice(&flags), i64::from)
+    }
+
+    /// `hits` has a bit for each index of the batch.
+    fn ones_by_row(&self, hits: &[u64]) -> Vec<i64> {
+        let mut counts = vec![0; self.count()];
+        vectorised(
+            #[inline(always)]
+            || {
+                if self.width() == Some(64) {
+                    for (count, word) in zip(&mut counts, hits) {
+                        *count = word.count_ones().into();
+                    }
+                    return;
+                }
+                for (row, count) in counts.iter_mut().enumerate() {
+                    let Range { mut start, end } = self.span(row);
+                    while start < end {
+                        let len = (64 - start % 64).min(end - start);
+                        *count += i64::from(
+                            (hits[start / 64] >> (start % 64) << (64 - len)).count_ones(),
+                        );
+                        start += len;
+                    }
+                }
+            },
+        );
+        counts
+    }
+
+    fn sums(&self, weight: impl Fn(usize) -> i64 + Copy + Sync) -> Vec<i64> {
+        parallel::each(0..self.count(), 16 * self.typical_width(), |rows| {
+            on_indices!(&self.indices, all => {
+                rows.map(|row| sum(&all[self.span(row)], weight)).collect()
+            })
+        })
     }
 
     pub fn combine(&self, other: &Self, keep: Keep) -> Result<Self> {
@@ -77,26 +140,49 @@ impl Vectors {
         let width = if keep.lone { self.typical_width() + other.typical_width() } else { 0 };
         Self::build(self.space, count, width, |index, row| {
             let (a, b) = (&a[self.span(index)], &b[other.span(index)]);
+            row.resize(a.len() + b.len(), 0);
+            let (out, mut len) = (&mut row[..], 0);
             for (ours, theirs, keep_shared) in [(a, b, keep.shared), (b, a, false)] {
                 marks.hold_only(theirs);
-                let is_kept = |at: &&I| if marks.has(at.at()) { keep_shared } else { keep.lone };
-                row.extend(ours.iter().filter(is_kept).map(|&at| at.into()));
+                for &index in ours {
+                    out[len] = index.into();
+                    len += usize::from(if marks.has(index.at()) { keep_shared } else { keep.lone });
+                }
             }
+            row.truncate(len);
             Ok(())
         })
     }
 }
 
-/// Four sums keep the loads from waiting on one another.
+/// Turns each row's sum into a score, given the row's `sizes`, which may be the same in all.
+pub(super) fn scored<const N: usize>(
+    sums: &[i64],
+    is_even: bool,
+    sizes: impl Fn(usize) -> [usize; N],
+    score: impl Fn(f64, [f64; N]) -> f64,
+) -> Vec<f64> {
+    let sizes = |row| sizes(row).map(|size| size as f64);
+    if !is_even || sums.is_empty() {
+        return zip(0.., sums).map(|(row, &sum)| score(sum as f64, sizes(row))).collect();
+    }
+    let (mut scores, sizes) = (vec![0.0; sums.len()], sizes(0));
+    vectorised(
+        #[inline(always)]
+        || {
+            for (out, &sum) in zip(&mut scores, sums) {
+                *out = score(sum as f64, sizes);
+            }
+        },
+    );
+    scores
+}
+
 #[inline(always)]
 fn sum<I: Index>(row: &[I], weight: impl Fn(usize) -> i64) -> i64 {
-    let ((groups, rest), mut sums) = (row.as_chunks::<16>(), [0; 4]);
-    for group in groups {
-        for (lane, index) in group.iter().enumerate() {
-            sums[lane % 4] += weight(index.at());
-        }
-    }
-    rest.iter().map(|index| weight(index.at())).chain(sums).sum()
+    let (groups, rest) = row.as_chunks::<8>();
+    let total = |indices: &[I]| indices.iter().map(|index| weight(index.at())).sum::<i64>();
+    groups.iter().map(|group| total(group)).sum::<i64>() + total(rest)
 }
 
 fn agreements<'a, I: Index>(pairs: impl Iterator<Item = [&'a [I]; 2]>) -> Vec<i64> {

@@ -88,7 +88,7 @@ impl BlockField {
     pub fn similarity(&self, vectors: &Vectors) -> Result<Vec<f64>> {
         self.space.check_same(vectors.space)?;
         let (total, dim) = (self.counts.iter().sum::<i64>(), self.space.dim);
-        let sums = vectors.sums_of(&self.counts).into_iter();
+        let sums = vectors.sums_of(&self.counts, i64::from).into_iter();
         Ok(sums.map(|sum| copies(sum, self.blocks(), total, dim)).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! Where vectors come from: a label's hash, or a seed.
 
-use std::iter::{successors, zip};
+use std::iter::zip;
 
 use super::index::{Index, Marks, NARROW_DIM};
 use super::{MAX_ACTIVE, Space, Vectors};
@@ -115,6 +115,8 @@ fn sample<I: Index>(
 #[inline(always)]
 fn words(hash: u128) -> impl Iterator<Item = u64> {
     let step = (hash >> 64) as u64 | 1;
-    successors(Some(hash as u64), move |x| Some(x.wrapping_add(step)))
-        .map(|x| (x ^ (x >> 32)).wrapping_mul(0xD6E8_FEB8_6659_FD93))
+    (0..usize::MAX).map(move |index| {
+        let x = (hash as u64).wrapping_add(step.wrapping_mul(index as u64));
+        (x ^ (x >> 32)).wrapping_mul(0xD6E8_FEB8_6659_FD93)
+    })
 }

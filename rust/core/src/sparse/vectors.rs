@@ -186,7 +186,9 @@ impl Vectors {
 
     /// Appends a row's indices to `out`, as they are held.
     pub(super) fn read(&self, row: usize, out: &mut Vec<u32>) {
-        on_indices!(&self.indices, all => out.extend(all[self.span(row)].iter().map(|i| i.at() as u32)));
+        on_indices!(&self.indices, all => {
+            out.extend(all[self.span(row)].iter().map(|index| index.at() as u32));
+        });
     }
 
     pub fn sorted(&self, row: usize) -> Vec<u32> {

@@ -115,24 +115,27 @@ impl Cells {
         }
     }
 
-    /// For each row, the sum of its cells.
-    pub fn sums(&self, vectors: &Vectors) -> Vec<i64> {
-        if self.width > 0 {
-            return by_width!(self.width, C => {
-                let counters = cast_slice::<_, C>(&self.words);
-                vectors.sums(move |index| counters[index].count() as i64)
-            });
+    /// A stranger nearly always fails within four cells, so a branch there is predictable.
+    #[inline(always)]
+    pub fn are_filled(&self, indices: impl Iterator<Item = u32>) -> bool {
+        let mut are_filled = true;
+        for (nth, index) in indices.enumerate() {
+            are_filled &= self.get(index as usize) > 0;
+            if nth % 4 == 3 && !are_filled {
+                break;
+            }
         }
-        if vectors.total() < self.dim {
-            return vectors.sums(|index| self.get(index) as i64);
+        are_filled
+    }
+
+    /// For each row, the sum of `weight` of its counters, or else how many of its bits are set.
+    pub fn sums(&self, vectors: &Vectors, weight: impl Fn(u64) -> i64 + Copy + Sync) -> Vec<i64> {
+        match self.width {
+            0 => vectors.bits_set_in(cast_slice(&self.words)),
+            width => by_width!(width, C => {
+                vectors.sums_of(self.counters::<C>(), move |counter| weight(counter.count()))
+            }),
         }
-        // Bytes are read in half the steps.
-        let spread = |&byte: &u8| {
-            let picked = (u64::from(byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
-            ((picked + 0x7F7F_7F7F_7F7F_7F7F) >> 7) & 0x0101_0101_0101_0101
-        };
-        let flags: Vec<_> = cast_slice(&self.words).iter().map(spread).collect();
-        vectors.sums_of::<u8>(cast_slice(&flags))
     }
 
     /// Adds one at each of `indices`, or fails and changes nothing.

@@ -12,6 +12,7 @@ pub use change::Change;
 pub use layout::Layout;
 
 use super::Vectors;
+use super::compare::scored;
 use crate::Result;
 use crate::error::ensure;
 use crate::journal::Log;
@@ -66,41 +67,38 @@ impl Filter {
 
     #[inline(always)]
     pub fn holds(&self, hash: u128) -> bool {
-        self.layout.symbols.indices(hash).all(|index| self.cells.get(index as usize) > 0)
+        self.cells.are_filled(self.layout.symbols.indices(hash))
     }
 
     pub fn holds_vectors(&self, vectors: &Vectors) -> Result<Vec<bool>> {
         self.layout.check(vectors)?;
-        let filled = if self.layout.counting {
-            vectors.sums(|index| (self.cells.get(index) > 0).into())
-        } else {
-            self.cells.sums(vectors)
-        };
+        let filled = self.cells.sums(vectors, |count| (count > 0).into());
         Ok(zip(0.., filled).map(|(row, filled)| filled as usize == vectors.active(row)).collect())
     }
 
     #[inline(always)]
     pub fn score(&self, hash: u128) -> f64 {
         let cells = self.layout.symbols.indices(hash).map(|index| self.cells.get(index as usize));
-        self.scale()(cells.sum::<u64>() as i64, self.layout.symbols.active())
+        self.scale()(cells.sum::<u64>() as f64, [self.layout.symbols.active() as f64])
     }
 
     pub fn score_vectors(&self, vectors: &Vectors) -> Result<Vec<f64>> {
         self.layout.check(vectors)?;
-        let (sums, scale) = (self.cells.sums(vectors).into_iter(), self.scale());
-        Ok(sums.enumerate().map(|(row, sum)| scale(sum, vectors.active(row))).collect())
+        let sums = self.cells.sums(vectors, |count| count as i64);
+        Ok(scored(&sums, vectors.width().is_some(), |row| [vectors.active(row)], self.scale()))
     }
 
     /// Turns the sum of so many cells into a score: the Poisson z-sum, or else the containment.
     #[inline(always)]
-    fn scale(&self) -> impl Fn(i64, usize) -> f64 + use<> {
+    fn scale(&self) -> impl Fn(f64, [f64; 1]) -> f64 + use<> {
         let (dim, counting) = (self.layout.dim() as f64, self.layout.counting);
         let (mean, density) = (self.cells.mass() as f64 / dim, self.density());
         let unit = if counting { mean.sqrt() } else { 1.0 - density };
-        move |sum, active| match (sum as f64, active as f64) {
+        #[inline(always)]
+        move |sum, [active]| match counting {
             _ if unit == 0.0 => 0.0,
-            (sum, active) if counting => (sum - active * mean) / unit,
-            (sum, active) => ((sum / active - density) / unit).max(0.0),
+            true => (sum - active * mean) / unit,
+            false => ((sum / active - density) / unit).max(0.0),
         }
     }
 
