@@ -4,13 +4,11 @@ import itertools
 import struct
 from fractions import Fraction
 
-from xxhash import xxh3_128_intdigest
-
 from reference import codes
-from reference.atoms import atom
 from reference.fixed import log2
 from reference.memory import CODED, Stored
-from reference.notation import hashed, pack_bits, u64
+from reference.notation import pack_bits, u64
+from reference.quick import hash128, seeds_of
 
 
 class Coded(Stored):
@@ -22,7 +20,7 @@ class Coded(Stored):
     def __init__(self, count, values, attempt, seed, error_rate):
         self.count, self.values, self.attempt = count, values, attempt
         self.seed, self.error_rate = seed, error_rate
-        self.seeds = struct.unpack("<4Q", hashed("coded", u64(seed) + bytes([attempt])))
+        self.seeds = seeds_of("coded", u64(seed) + bytes([attempt]))
         log = log2(float(max(count, 2)))
         self.segment = 2 ** min(((log * 37761 >> 16) + (9 << 14)) >> 16, 18)
         room = max(896 + (5102 << 16) // log, 1152) + 16 * (attempt // 4)
@@ -37,15 +35,7 @@ class Coded(Stored):
         return self.count
 
     def hash(self, key):
-        if isinstance(key, str):
-            data, which = key.encode(), 1
-        elif isinstance(key, bytes):
-            data, which = key, 2
-        elif -(2**63) <= key < 2**63:
-            data, which = u64(key % 2**64), 0
-        else:
-            data, which = atom(key), 3
-        return xxh3_128_intdigest(data, self.seeds[which])
+        return hash128(self.seeds, key)
 
     def spot(self, key):
         """The key's three cells, and its fingerprint."""

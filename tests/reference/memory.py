@@ -6,7 +6,7 @@ from reference import records
 from reference.atoms import atom
 from reference.notation import hashed, sized, u64
 
-GROWING, HOLOGRAPHIC, FROZEN, CODED = 1, 2, 3, 4
+GROWING, HOLOGRAPHIC, FROZEN, CODED, BLOOM, COUNTING = 1, 2, 3, 4, 5, 6
 SPREAD, QUANTIZED, SOLVED = 0x20, 0x40, 0x80
 
 

@@ -9,12 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reference import codebooks, codes, encoders
+from reference import bundles, codebooks, codes, encoders
 from reference.atoms import parts_of, value_of
 from reference.coded import Coded
 from reference.growing import Growing
 from reference.holographic import Holographic
-from reference.memory import CODED, FROZEN, GROWING, HOLOGRAPHIC, QUANTIZED, SOLVED, SPREAD, Stored
+from reference.memory import (
+    BLOOM,
+    CODED,
+    COUNTING,
+    FROZEN,
+    GROWING,
+    HOLOGRAPHIC,
+    QUANTIZED,
+    SOLVED,
+    SPREAD,
+    Stored,
+)
 from reference.notation import Reader, hashed, ilog2
 from reference.quantized import Quantized
 from reference.records import records_of
@@ -23,7 +34,14 @@ APPLICATION_ID = 0x5741524D
 VERSION = 1
 PART_BYTES = 2**24
 MOST_UNPAGED = 511
-FLAGS = {GROWING: 0, HOLOGRAPHIC: SPREAD, FROZEN: SPREAD | QUANTIZED | SOLVED, CODED: 0}
+FLAGS = {
+    GROWING: 0,
+    HOLOGRAPHIC: SPREAD,
+    FROZEN: SPREAD | QUANTIZED | SOLVED,
+    CODED: 0,
+    BLOOM: 0,
+    COUNTING: 0,
+}
 IN_PARTS = "(hash BLOB NOT NULL, part INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (hash, part))"
 SCHEMA = [
     "CREATE TABLE seal (hash BLOB NOT NULL, body BLOB NOT NULL)",
@@ -105,6 +123,8 @@ def _empty_memory(settings):
     require(kind in FLAGS and not flags & ~FLAGS[kind], "kind")
     if kind == CODED:
         return _coded(reader)
+    if kind in bundles.BY_KIND:
+        return bundles.BY_KIND[kind](*struct.unpack("<QQQd", reader.take(32)))
     *arguments, name = parts_of(reader.sized())
     shared = encoders.BY_NAME[name](*arguments), *struct.unpack("<QQdd", reader.take(32))
     if kind == GROWING:
