@@ -8,7 +8,18 @@ from pathlib import Path
 
 from blake3 import blake3
 
-from reference import codebooks, coded, encoders, fields, phases, records
+from reference import (
+    blocks,
+    bundles,
+    codebooks,
+    coded,
+    encoders,
+    fields,
+    overlaps,
+    phases,
+    records,
+    sparse,
+)
 from reference.growing import Growing
 from reference.holographic import Holographic
 from reference.streams import words32
@@ -202,6 +213,59 @@ def coded_cases():
         }
 
 
+def sparse_cases():
+    """A label's symbol as the role, and the first random vector as the filler."""
+    for seed, (label, dim, active) in enumerate([("東京", 16, 5), (-1, 1001, 6), (2.5, 2**32, 3)]):
+        role, filler = sparse.symbol(label, dim, active, seed), sparse.random(0, dim, active, seed)
+        methods = ["permutation", "xor", "hash", *["involution"] * (dim.bit_count() == 1)]
+        yield {
+            "label": label,
+            "settings": {"dim": dim, "active": active, "seed": seed},
+            "role": role,
+            "filler": filler,
+            "bound": {method: sparse.bind(role, filler, dim, method) for method in methods},
+            "thinned": sparse.thin(filler, 2, seed),
+            "majority": sparse.majority([role, filler]),
+        }
+
+
+def block_cases():
+    """A book of the labels below `size`, and its top two for a field and for that normalized."""
+    for seed, (dim, count) in enumerate([(35, 5), (1024, 16)]):
+        codes = [blocks.symbol(label, dim, count, seed) for label in range(9)]
+        entries = [(label, blocks.indices(code, dim)) for label, code in enumerate(codes)]
+        field = blocks.bundle([codes[2], codes[7], blocks.random(0, dim, count, seed)], dim)
+        code = blocks.normalize(field)
+        cues = [overlaps.OfField(field), overlaps.OfVector(blocks.indices(code, dim), dim)]
+        yield {
+            "settings": {"dim": dim, "blocks": count, "seed": seed},
+            "size": 9,
+            "bundled": [2, 7],
+            "normalized": code,
+            "forced": [shown_matches(cue.top(entries, 2, force=True)) for cue in cues],
+        }
+
+
+def bundle_cases():
+    """Bundles of some labels and a vector, and the scores of a member and of two strangers."""
+    items, cues = ["Lima", "Lima", -7, 2**70, [0, 5, 60]], ["Lima", "Oslo", 8]
+    for kind in (bundles.Bloom, bundles.Counting):
+        for seed, (dim, active) in enumerate([(61, 5), (16384, 64)]):
+            settings = {"dim": dim, "active": active, "seed": seed, "error_rate": 0.25}
+            bundle = kind(**settings)
+            bundle.update(items)
+            yield {
+                "kind": kind.__name__,
+                "settings": settings,
+                "items": items,
+                "cues": cues,
+                "scores": [bundle.score(cue).hex() for cue in cues],
+                "false_positive_rate": bundle.false_positive_rate().hex(),
+                "digest": bundle.digest(),
+                "head": bundle.saved_head(),
+            }
+
+
 def render():
     sections = {
         "random": random_cases(),
@@ -213,6 +277,9 @@ def render():
         "saved": saved_cases(),
         "spread": spread_cases(),
         "coded": coded_cases(),
+        "sparse": sparse_cases(),
+        "blocks": block_cases(),
+        "bundles": bundle_cases(),
     }
     texts = []
     for name, cases in sections.items():

@@ -12,6 +12,7 @@ import warm
 from make_pinned import key_of, shown, shown_matches
 from reference.records import pack
 from test_reference_support import both_encoders, library_keys
+from warm import sparse
 
 PINNED = json.loads(make_pinned.PATH.read_text(encoding="utf-8"))
 
@@ -88,7 +89,42 @@ def check_coded():
         assert store.get_many(case["keys"] + case["strangers"]) == case["values"] + case["answers"]
 
 
+def check_sparse():
+    for case in PINNED["sparse"]:
+        role = sparse.SparseVector.symbol(case["label"], **case["settings"])
+        filler = sparse.SparseVector.random(**case["settings"])
+        assert (role.indices.tolist(), filler.indices.tolist()) == (case["role"], case["filler"])
+        for method, bound in case["bound"].items():
+            assert sparse.bind(role, filler, method).indices.tolist() == bound
+        assert filler.thin(2, case["settings"]["seed"]).indices.tolist() == case["thinned"]
+        assert sparse.bundle(role, filler).indices.tolist() == case["majority"]
+
+
+def check_blocks():
+    for case in PINNED["blocks"]:
+        book = sparse.SparseCodebook.of_blocks(range(case["size"]), **case["settings"])
+        stranger = sparse.BlockVector.random(**case["settings"])
+        field = sparse.bundle(book[label] for label in case["bundled"]) + stranger
+        assert field.normalize().positions.tolist() == case["normalized"]
+        tops = [book.top(cue, 2, force=True) for cue in (field, field.normalize())]
+        assert list(map(shown_matches, tops)) == case["forced"]
+
+
+def check_bundles():
+    for case in PINNED["bundles"]:
+        bundle = getattr(sparse, case["kind"] + "Bundle")(**case["settings"])
+        for item in case["items"]:
+            bundle.add(sparse.SparseVector(item, bundle.dim) if isinstance(item, list) else item)
+        assert [bundle.score(cue).hex() for cue in case["cues"]] == case["scores"]
+        assert bundle.false_positive_rate.hex() == case["false_positive_rate"]
+        assert bundle.digest() == case["digest"]
+        with tempfile.TemporaryDirectory() as folder:
+            bundle.save(Path(folder, "pinned.warm"))
+            assert warm.verify(Path(folder, "pinned.warm")).head == case["head"]
+
+
 CHECKS = [check_vectors, check_fields, check_codebooks, check_memories, check_spread, check_coded]
+CHECKS += [check_sparse, check_blocks, check_bundles]
 
 
 def test_the_reference_gives_the_pinned_results():
