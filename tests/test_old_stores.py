@@ -10,7 +10,8 @@ from typing import NamedTuple
 import pytest
 
 import warm
-from reference import verifier
+from reference import records, verifier
+from warm.sparse import BloomBundle, CountingBundle, SparseVector
 from warm.store.database import FORMAT_VERSION
 
 STORES = Path(__file__).with_name("stores")
@@ -121,9 +122,36 @@ READ_ONLY = (warm.FrozenMemory, warm.CodedStore)
 WRITABLE = [name for name, contents in CONTENTS.items() if contents.kind not in READ_ONLY]
 
 
+class Bundled(NamedTuple):
+    kind: type
+    items: list
+    digest: str
+    head: str
+
+
+ITEMS = ["Peru", -7, 2**70, b"\x00", SparseVector([0, 500, 1000], 1001)]
+REMOVED = ["Chad", SparseVector([1, 2, 3], 1001)]
+BUNDLES = {
+    "v1/bloom.warm": Bundled(
+        BloomBundle,
+        ITEMS,
+        "e5ce31960b4a1d7acab4881fd89537f3c059a38f6ef46f7cbd2521f81c765e2a",
+        "e6a9a5201d2785251496bc23a51850b08d332cfb24ae6b3569abd59769659d24",
+    ),
+    # A snapshot with counts of two bytes. Copied while it was open, so its page lacks four entries.
+    "v1/counting.warm": Bundled(
+        CountingBundle,
+        ITEMS + ["Peru"] * 299,
+        "84fb430f94b8fb18c85bc9ac18df0c0fd87db6d1a2704fba324200953acf38e0",
+        "2b56d8313770cba01bc26e036a1bc3a4f282b8efe53cfd59ff0daa1889408df3",
+    ),
+}
+
+
 def test_the_present_version_has_files_and_every_file_is_checked():
     assert list(STORES.glob(f"v{FORMAT_VERSION}/*.warm"))
-    assert {f"{path.parent.name}/{path.name}" for path in STORES.glob("*/*")} == set(CONTENTS)
+    names = {f"{path.parent.name}/{path.name}" for path in STORES.glob("*/*")}
+    assert names == {*CONTENTS, *BUNDLES}
 
 
 @pytest.mark.parametrize("name", CONTENTS)
@@ -178,3 +206,35 @@ def test_an_old_journal_keeps_its_history(tmp_path):
         store.remove(30, "mild")
     with warm.open(path) as store:
         assert store.history(30) == [*before, (5, "remove", "mild", 1)]
+
+
+@pytest.mark.parametrize("name", BUNDLES)
+def test_an_old_bundle_verifies_loads_opens_and_takes_writes(name, tmp_path):
+    path, expected = shutil.copy(STORES / name, tmp_path), BUNDLES[name]
+    report, found = warm.verify(path), verifier.verify(path)
+    assert (report.digest, report.head) == (expected.digest, expected.head)
+    assert (found.memory.digest(), found.head) == (expected.digest, expected.head)
+    twin = expected.kind(1001, 7, seed=3, error_rate=0.01)
+    twin.update(expected.items)
+    with warm.open(path, readonly=True) as store:
+        for bundle in (warm.load(path), store):
+            assert isinstance(bundle, expected.kind)
+            assert bundle.digest() == twin.digest() == expected.digest
+            assert bundle.contains_many(ITEMS).all()
+            assert not bundle.contains_many(REMOVED).any()
+    twin.add("Mali")
+    with warm.open(path) as store:
+        store.add("Mali")
+    assert warm.verify(path).digest == twin.digest() != expected.digest
+
+
+def test_an_old_counting_bundle_keeps_its_history(tmp_path):
+    path = shutil.copy(STORES / "v1/counting.warm", tmp_path)
+    found = verifier.verify(path)
+    actions = [[record[0] for record in records.records_of(entry)] for entry in found.entries]
+    assert (found.paged, actions) == (1, [[5, 6], [1, 1, 1], [3, 3], [2], [4]])
+    with warm.open(path) as store:
+        assert store.history(REMOVED[0]) == [(4, "remove", None, 1)]
+        assert store.history(REMOVED[1]) == [(3, "add", None, 1), (5, "remove", None, 1)]
+        store.remove_many(BUNDLES["v1/counting.warm"].items)
+        assert (len(store), store.density) == (0, 0)
