@@ -4,10 +4,13 @@ mod fuse;
 mod values;
 
 use std::iter::zip;
+use std::sync::Arc;
 
 use crate::atom::{Atom, View};
 use crate::encode::{Encoder, Key};
 use crate::error::ensure;
+use crate::journal::{Log, Record, RecordSink};
+use crate::memory::{Kind, OnePage};
 use crate::packed::{NARROW, Packed};
 use crate::quick::QuickHasher;
 use crate::wire::{Reader, put_word};
@@ -170,15 +173,6 @@ impl Coded {
         self.values.get(code)
     }
 
-    pub(crate) fn pack(&self, out: &mut Vec<u8>) {
-        for word in [self.seed, self.error_rate.to_bits(), self.len as u64] {
-            put_word(out, word);
-        }
-        out.push(self.attempt);
-        self.values.pack(out);
-        out.extend_from_slice(self.table.bytes());
-    }
-
     pub(crate) fn unpack(mut reader: Reader<'_>) -> Result<Self> {
         let (seed, error_rate) = (reader.word()?, f64::from_bits(reader.word()?));
         let (len, attempt) = (reader.size()?, reader.byte()?);
@@ -188,6 +182,43 @@ impl Coded {
         let (hasher, shape) = (hasher_for(seed, attempt), Shape::new(len, attempt));
         let table = Packed::from_bytes(reader.0, shape.cells(), values.bits() + fingerprint_bits)?;
         Ok(Self { seed, error_rate, len, attempt, hasher, shape, fingerprint_bits, values, table })
+    }
+}
+
+/// All of a store is in its settings.
+impl OnePage for Arc<Coded> {
+    fn kind(&self) -> Kind {
+        Kind::Coded
+    }
+
+    fn pack(&self, out: &mut Vec<u8>) -> u8 {
+        for word in [self.seed, self.error_rate.to_bits(), self.len as u64] {
+            put_word(out, word);
+        }
+        out.push(self.attempt);
+        self.values.pack(out);
+        out.extend_from_slice(self.table.bytes());
+        0
+    }
+
+    fn starts_filled(&self) -> bool {
+        true
+    }
+
+    fn records(&self, _: RecordSink<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    fn replay(&mut self, _: &[Record<'_>]) -> Result<()> {
+        Err(Error::Invalid("a CodedStore cannot be changed".into()))
+    }
+
+    fn swap_log(&mut self, _: Option<Log>) -> Option<Log> {
+        None
+    }
+
+    fn clear(&mut self) -> Result<()> {
+        Ok(())
     }
 }
 

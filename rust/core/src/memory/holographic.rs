@@ -131,7 +131,7 @@ impl Holographic {
         })
     }
 
-    pub(super) fn clear(&mut self) {
+    pub(super) fn forget_facts(&mut self) {
         if let Sums::Exact(field) = &mut self.sums {
             *field = Field::zeros(field.dim());
         }

@@ -32,6 +32,7 @@ pub use growing::Growing;
 pub use holographic::{Change, Holographic};
 pub use keys::Keys;
 pub use paging::Page;
+pub(crate) use stored::OnePage;
 pub use stored::{Kind, history};
 
 use crate::Result;

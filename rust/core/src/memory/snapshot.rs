@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::holographic::Sums;
-use super::{Change, Holographic, Keys, Settings};
+use super::{Change, Holographic, Keys, Kind, OnePage, Settings};
 use crate::Result;
 use crate::atom::Atom;
 use crate::codebook::Codebook;
 use crate::error::ensure;
 use crate::field::Field;
-use crate::journal::{Action, Record, RecordSink};
+use crate::journal::{Action, Log, Record, RecordSink};
 use crate::phase::{Levels, Phases, check_same_dim};
 use crate::quantized::Quantized;
 use crate::spread::Spread;
@@ -36,9 +36,25 @@ pub(super) fn snapshot<'a>(
     })
 }
 
-impl Holographic {
-    /// Writes the settings, and returns the flags that announce their optional parts.
-    pub(super) fn pack(&self, out: &mut Vec<u8>) -> u8 {
+impl OnePage for Holographic {
+    fn kind(&self) -> Kind {
+        if self.frozen { Kind::Frozen } else { Kind::Holographic }
+    }
+
+    fn starts_filled(&self) -> bool {
+        self.quantized().is_some()
+    }
+
+    fn swap_log(&mut self, log: Option<Log>) -> Option<Log> {
+        std::mem::replace(&mut self.log, log)
+    }
+
+    fn clear(&mut self) -> Result<()> {
+        self.forget_facts();
+        Ok(())
+    }
+
+    fn pack(&self, out: &mut Vec<u8>) -> u8 {
         self.settings().pack(out);
         let mut flags = if self.solved { SOLVED } else { 0 };
         if self.spread != Spread::FLAT {
@@ -53,30 +69,12 @@ impl Holographic {
         flags
     }
 
-    pub(super) fn unpack(mut reader: Reader<'_>, flags: u8, frozen: bool) -> Result<Self> {
-        let known = if frozen { SPREAD | QUANTIZED | SOLVED } else { SPREAD };
-        ensure!(flags & !known == 0, Damaged, "this kind of memory cannot have the flags {flags}");
-        let settings = Settings::unpack(&mut reader)?;
-        let spread = if flags & SPREAD != 0 { Spread::unpack(&mut reader)? } else { Spread::FLAT };
-        let dim = settings.embedder.dim;
-        let quantized = (flags & QUANTIZED != 0).then(|| Quantized::unpack(&mut reader, dim));
-        let quantized = quantized.transpose()?;
-        let declared = (!reader.is_empty()).then(|| Codebook::unpack(reader.0).map(Arc::new));
-        let mut memory = Self::new(settings, declared.transpose()?, spread)?;
-        (memory.frozen, memory.solved) = (frozen, flags & SOLVED != 0);
-        if let Some(quantized) = quantized {
-            memory.sums = Sums::Quantized(Arc::new(quantized));
-        }
-        Ok(memory)
-    }
-
-    pub(super) fn records(&self, emit: RecordSink<'_>) -> Result<()> {
+    fn records(&self, emit: RecordSink<'_>) -> Result<()> {
         let field = if let Sums::Exact(field) = &self.sums { Some(field) } else { None };
         snapshot(field, self.counts.iter(), emit)
     }
 
-    /// Applies a run of records that all have one action.
-    pub(super) fn replay(&mut self, run: &[Record<'_>]) -> Result<()> {
+    fn replay(&mut self, run: &[Record<'_>]) -> Result<()> {
         let (action, dim) = (run[0].action, self.dim());
         let single = action == Action::Count || run.iter().all(|record| record.count == 1);
         ensure!(single, Damaged, "a record has a count where none belongs");
@@ -103,6 +101,25 @@ impl Holographic {
                 .zip(values)
                 .try_for_each(|(record, value)| self.remove(&self.keys_of(record)?, value)),
         }
+    }
+}
+
+impl Holographic {
+    pub(super) fn unpack(mut reader: Reader<'_>, flags: u8, frozen: bool) -> Result<Self> {
+        let known = if frozen { SPREAD | QUANTIZED | SOLVED } else { SPREAD };
+        ensure!(flags & !known == 0, Damaged, "this kind of memory cannot have the flags {flags}");
+        let settings = Settings::unpack(&mut reader)?;
+        let spread = if flags & SPREAD != 0 { Spread::unpack(&mut reader)? } else { Spread::FLAT };
+        let dim = settings.embedder.dim;
+        let quantized = (flags & QUANTIZED != 0).then(|| Quantized::unpack(&mut reader, dim));
+        let quantized = quantized.transpose()?;
+        let declared = (!reader.is_empty()).then(|| Codebook::unpack(reader.0).map(Arc::new));
+        let mut memory = Self::new(settings, declared.transpose()?, spread)?;
+        (memory.frozen, memory.solved) = (frozen, flags & SOLVED != 0);
+        if let Some(quantized) = quantized {
+            memory.sums = Sums::Quantized(Arc::new(quantized));
+        }
+        Ok(memory)
     }
 
     fn keys_of(&self, run: &[Record<'_>]) -> Result<Keys> {

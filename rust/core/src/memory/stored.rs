@@ -10,7 +10,7 @@ use crate::atom::Atom;
 use crate::coded::Coded;
 use crate::error::damage_in;
 use crate::hash::{Hash, hash};
-use crate::journal::{Action, Log, Record, Sink};
+use crate::journal::{Action, Log, Record, RecordSink, Sink};
 use crate::sparse::filter::{Filter, Layout};
 use crate::wire::Reader;
 use crate::{Error, Result};
@@ -26,6 +26,38 @@ pub enum Kind {
     Counting = 6,
 }
 
+/// A structure that keeps no keys. Its one page is the journal that [`OnePage::records`] gives.
+pub(crate) trait OnePage {
+    fn kind(&self) -> Kind;
+    /// Writes the settings, and returns the flags that announce their optional parts.
+    fn pack(&self, out: &mut Vec<u8>) -> u8;
+    /// A snapshot of the contents.
+    fn records(&self, emit: RecordSink<'_>) -> Result<()>;
+    /// Applies a run of records that all have one action, and may be damaged.
+    fn replay(&mut self, run: &[Record<'_>]) -> Result<()>;
+    /// Notes writes in `log` from now on, if there is one, and returns the last.
+    fn swap_log(&mut self, log: Option<Log>) -> Option<Log>;
+    /// Goes back to what the settings alone describe, with no log.
+    fn clear(&mut self) -> Result<()>;
+
+    /// Whether the settings hold contents of their own, which no journal can prove.
+    fn starts_filled(&self) -> bool {
+        false
+    }
+}
+
+/// Evaluates one arm: for a memory whose pages are a tree, or for any that has one page.
+macro_rules! by_paging {
+    ($any:expr, $tree:pat => $of_tree:expr, $page:pat => $of_page:expr) => {
+        match $any {
+            Memory::Growing($tree) => $of_tree,
+            Memory::Holographic($page) => $of_page,
+            Memory::Coded($page) => $of_page,
+            Memory::Filter($page) => $of_page,
+        }
+    };
+}
+
 /// Pages that were written, for [`Memory::note_filed`].
 pub struct Written {
     pub root: Hash,
@@ -34,37 +66,18 @@ pub struct Written {
 
 impl Memory {
     pub fn kind(&self) -> Kind {
-        match self {
-            Self::Growing(_) => Kind::Growing,
-            Self::Holographic(memory) if memory.frozen => Kind::Frozen,
-            Self::Holographic(_) => Kind::Holographic,
-            Self::Coded(_) => Kind::Coded,
-            Self::Filter(filter) if filter.layout().counting => Kind::Counting,
-            Self::Filter(_) => Kind::Bloom,
-        }
+        by_paging!(self, _ => Kind::Growing, page => page.kind())
     }
 
     pub fn pack_settings(&self) -> Vec<u8> {
-        let mut out = vec![self.kind() as u8];
-        match self {
-            Self::Growing(memory) => memory.settings().pack(&mut out),
-            Self::Holographic(memory) => {
-                let flags = memory.pack(&mut out);
-                out[0] |= flags;
-            }
-            Self::Coded(store) => store.pack(&mut out),
-            Self::Filter(filter) => filter.layout().pack(&mut out),
-        }
+        let (mut out, mut flags) = (vec![self.kind() as u8], 0);
+        by_paging!(self, tree => tree.settings().pack(&mut out), page => flags = page.pack(&mut out));
+        out[0] |= flags;
         out
     }
 
-    /// Whether the settings hold contents of their own, which no journal can prove.
     pub fn starts_filled(&self) -> bool {
-        match self {
-            Self::Growing(_) | Self::Filter(_) => false,
-            Self::Holographic(memory) => memory.quantized().is_some(),
-            Self::Coded(_) => true,
-        }
+        by_paging!(self, _ => false, page => page.starts_filled())
     }
 
     /// The memory that stored settings describe, before any entry of its journal.
@@ -99,12 +112,10 @@ impl Memory {
 
     /// Emits the journal that rebuilds the present contents from empty.
     pub fn entries(&self, sink: Sink<'_>) -> Result<()> {
-        match self {
-            Self::Growing(memory) => Log::stream(|emit| memory.records(emit), sink),
-            Self::Holographic(memory) => Log::stream(|emit| memory.records(emit), sink),
-            Self::Filter(filter) => Log::stream(|emit| filter.records(emit), sink),
-            Self::Coded(_) => Ok(()),
-        }
+        Log::stream(
+            |emit| by_paging!(self, tree => tree.records(emit), page => page.records(emit)),
+            sink,
+        )
     }
 
     /// Applies an entry without logging it. After an error the memory is not to be used again.
@@ -112,13 +123,10 @@ impl Memory {
     pub fn replay(&mut self, entry: &[u8], place: &str) -> Result<(usize, bool)> {
         let records = Record::read_all(entry).map_err(|error| damage_in(place, error))?;
         let log = self.swap_log(None);
-        let replayed =
-            records.chunk_by(|a, b| a.action == b.action).try_for_each(|run| match self {
-                Self::Growing(memory) => memory.replay(run),
-                Self::Holographic(memory) => memory.replay(run),
-                Self::Filter(filter) => filter.replay(run),
-                Self::Coded(_) => Err(Error::Invalid("a CodedStore cannot be changed".into())),
-            });
+        let mut runs = records.chunk_by(|a, b| a.action == b.action);
+        let replayed = runs.try_for_each(
+            |run| by_paging!(self, tree => tree.replay(run), page => page.replay(run)),
+        );
         self.swap_log(log);
         replayed.map_err(|error| damage_in(place, error))?;
         let keyless = |record: &Record<'_>| matches!(record.action, Action::Sums | Action::Count);
@@ -127,12 +135,7 @@ impl Memory {
 
     /// Notes writes in `log` from now on, if there is one, and returns the last.
     pub fn swap_log(&mut self, log: Option<Log>) -> Option<Log> {
-        match self {
-            Self::Growing(memory) => replace(&mut memory.log, log),
-            Self::Holographic(memory) => replace(&mut memory.log, log),
-            Self::Filter(filter) => replace(&mut filter.log, log),
-            Self::Coded(_) => None,
-        }
+        by_paging!(self, tree => replace(&mut tree.log, log), page => page.swap_log(log))
     }
 
     /// Emits every page of a whole memory, or only those that the file lacks. The root is last.
@@ -179,15 +182,10 @@ impl Memory {
 
     /// Drops the contents for those whose root page is `root`. Other pages are read on demand.
     pub fn attach(&mut self, root: &[u8], source: Source) -> Result<()> {
-        match self {
-            Self::Growing(memory) => {
-                *memory = Growing::sharing(memory.settings.clone());
-                return memory.attach(root, source);
-            }
-            Self::Holographic(memory) => memory.clear(),
-            Self::Filter(filter) => *filter = Filter::new(*filter.layout())?,
-            Self::Coded(_) => {}
-        }
+        by_paging!(self, tree => {
+            *tree = Growing::sharing(tree.settings.clone());
+            return tree.attach(root, source);
+        }, page => page.clear()?);
         self.replay(root, "the root page").map(drop)
     }
 

@@ -16,7 +16,7 @@ use super::compare::scored;
 use crate::Result;
 use crate::error::ensure;
 use crate::journal::Log;
-use crate::memory::check_room;
+use crate::memory::{OnePage, check_room};
 
 pub const ITEM: &str = "an item is a str, bytes, int or SparseVector";
 
@@ -27,7 +27,7 @@ pub struct Filter {
     /// The items, with copies, if it counts. An OR does not know them.
     items: u64,
     /// The writes that the file does not have yet.
-    pub(crate) log: Option<Log>,
+    log: Option<Log>,
 }
 
 impl Filter {

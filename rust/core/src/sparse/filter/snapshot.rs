@@ -5,16 +5,33 @@ use super::{Change, Filter};
 use crate::Result;
 use crate::atom::Atom;
 use crate::error::ensure;
-use crate::journal::{Action, Record, RecordSink};
-use crate::memory::check_room;
+use crate::journal::{Action, Log, Record, RecordSink};
+use crate::memory::{Kind, OnePage, check_room};
 use crate::sparse::Vectors;
 use crate::wire::Reader;
 
 /// The cells in one record of a snapshot.
 const PART: usize = 1 << 20;
 
-impl Filter {
-    pub(crate) fn records(&self, emit: RecordSink<'_>) -> Result<()> {
+impl OnePage for Filter {
+    fn kind(&self) -> Kind {
+        if self.layout.counting { Kind::Counting } else { Kind::Bloom }
+    }
+
+    fn pack(&self, out: &mut Vec<u8>) -> u8 {
+        self.layout.pack(out);
+        0
+    }
+
+    fn swap_log(&mut self, log: Option<Log>) -> Option<Log> {
+        std::mem::replace(&mut self.log, log)
+    }
+
+    fn clear(&mut self) -> Result<()> {
+        Self::new(self.layout).map(|empty| *self = empty)
+    }
+
+    fn records(&self, emit: RecordSink<'_>) -> Result<()> {
         let dim = self.layout.dim();
         for start in (0..dim).step_by(PART) {
             if let Some(cells) = self.cells.pack(start..dim.min(start + PART))? {
@@ -28,8 +45,7 @@ impl Filter {
         Ok(())
     }
 
-    /// Applies a run of records that all have one action.
-    pub(crate) fn replay(&mut self, run: &[Record<'_>]) -> Result<()> {
+    fn replay(&mut self, run: &[Record<'_>]) -> Result<()> {
         let (action, layout) = (run[0].action, self.layout);
         let adds = matches!(action, Action::Add | Action::AddVector);
         let mut change = Change::new(&layout, adds, false);
@@ -52,7 +68,9 @@ impl Filter {
         }
         if change.items > 0 { self.apply(&mut change) } else { Ok(()) }
     }
+}
 
+impl Filter {
     fn vector_of(&self, key: &[u8]) -> Result<Vectors> {
         let (words, rest) = key.as_chunks();
         let indices: Vec<i64> = words.iter().map(|&word| u32::from_le_bytes(word).into()).collect();
