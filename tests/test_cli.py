@@ -19,6 +19,7 @@ import warm
 from decode_support import KINDS, LABELS, NAMES
 from test_cli_support import build, call, in_empty_folder, refusal, succeed, write  # noqa: F401
 from warm import HolographicMemory, PhaseVectorMemory, encode
+from warm.sparse import BloomBundle, CountingBundle
 
 WEATHER = "degrees,feel\n-5,icy\n20,cool\n30,warm\n40,hot\n"
 
@@ -341,3 +342,60 @@ def test_what_cannot_change_or_list_its_keys_says_so(kind):
 def test_a_command_for_memories_names_a_coded_store(command):
     saved_kind("coded")
     assert "holds a CodedStore, and this command takes a memory" in refusal(command)
+
+
+both_bundles = pytest.mark.parametrize("kind", [BloomBundle, CountingBundle])
+
+
+def saved_bundle(kind, items, name="t.warm", seed=3):
+    bundle = kind(dim=1000, active=5, seed=seed)
+    bundle.update(items)
+    bundle.save(name)
+    return bundle
+
+
+@both_bundles
+def test_a_bundle_is_described_verified_compacted_and_repaired(kind):
+    bundle = saved_bundle(kind, ["a", "b", "c"])
+    digest, rate = bundle.digest(), bundle.false_positive_rate
+    expected = {"kind": kind.__name__, "dim": 1000, "active": 5, "false_positive_rate": rate}
+    assert json.loads(succeed("info t.warm --json")).items() >= (expected | {"facts": 3}).items()
+    assert succeed("compact t.warm").strip() == digest
+    assert json.loads(succeed(f"verify t.warm --json --expect {digest}"))["ok"]
+    with closing(sqlite3.connect("t.warm")) as db, db:
+        db.execute("UPDATE pages SET body = zeroblob(length(body))")
+    assert call("verify t.warm").status == 1
+    assert succeed("repair t.warm -o new.warm").strip() == digest
+
+
+@both_bundles
+def test_bundles_merge_with_their_like_and_report_when_overfull(kind, weather):
+    saved_bundle(kind, range(10), "a.warm")
+    saved_bundle(kind, range(10, 20), "b.warm")
+    whole = saved_bundle(kind, range(20), "whole.warm")
+    assert succeed("merge a.warm b.warm -o both.warm").strip() == whole.digest()
+    saved_bundle(kind, range(20, 70), "more.warm")
+    assert "warm: warning: " in call("merge both.warm more.warm -o full.warm").err
+    saved_bundle(kind, [], "other.warm", seed=4)
+    for stores in ("a.warm other.warm", "a.warm t.warm", "t.warm a.warm"):
+        message = refusal(f"merge {stores} -o new.warm")
+        assert "does not fit" in message
+        assert "--like" not in message
+
+
+@both_bundles
+def test_a_command_for_memories_names_a_bundle_and_leaves_it_alone(kind):
+    saved_bundle(kind, ["k"])
+    write("t.csv", WEATHER)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for command in (
+        "recall t.warm k",
+        "add t.warm k v",
+        "remove t.warm --from t.csv",
+        "history t.warm k",
+        "export t.warm",
+        "plot t.warm -o t.png",
+        "build t.csv --like t.warm -o new.warm",
+    ):
+        assert f"holds a {kind.__name__}" in refusal(command)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -3,6 +3,7 @@
 For a longer run: python tests/test_store_fuzz.py SEED TRIALS
 """
 
+import math
 import random
 import struct
 import sys
@@ -24,6 +25,7 @@ from warm import (
 )
 from warm._core import Storage, blake3
 from warm.memory import wrap
+from warm.sparse import BloomBundle, CountingBundle, SparseVector
 
 WORDS = [0, 1, 2, 255, 2**16, 2**31, 2**32 - 1, 2**40, 2**53, 2**62, 2**63 - 1, 2**63, 2**64 - 1]
 WORDS += [0x7FF << 52, 0x7FF8 << 48]  # infinity and NaN
@@ -94,11 +96,51 @@ def fixed_specimens(memories, foreign_entries):
     ]
 
 
-def use(storage, key_of, draws):
-    """Reads, writes and saves. Once damage shows, a store drops the memory."""
-    memory = wrap(storage.memory)
-    keys = [key_of(draws.randrange(160)) for _ in range(3)]
-    calls = [
+@cache
+def bundle_specimens():
+    """The same for bundles, with counters of each width."""
+    key_of, found = KEYS["symbol"][1], []
+    shapes = [(BloomBundle, dim, 0) for dim in (13, 64, 1001)]
+    shapes += [(CountingBundle, 61, doublings) for doublings in (0, 8, 16, 32)]
+    for kind, dim, doublings in shapes:
+        bundle, vectors = kind(dim, 3, error_rate=1), SparseVector.random(3, dim, 5, seed=1)
+        bundle.update(map(key_of, range(9)))
+        for _ in range(doublings):
+            bundle.merge(bundle)
+        settings, entries, pages = parts_of(bundle)
+        storage = Storage(bundle._native)
+        storage.take_log()
+        bundle.update([*map(key_of, range(3)), *vectors])
+        if kind is CountingBundle:
+            bundle.remove_many([key_of(1), vectors[0]])
+        found.append((key_of, settings, entries + storage.take_log()[0], pages))
+    return found
+
+
+def bundle_calls(bundle, storage, keys):
+    def add_and_find(item):
+        bundle.add(item)
+        assert item in bundle
+
+    def score():
+        assert all(map(math.isfinite, bundle.score_many(keys)))
+        assert 0 <= bundle.false_positive_rate <= bundle.density <= 1
+
+    return [
+        score,
+        lambda: add_and_find(keys[0]),
+        lambda: add_and_find(SparseVector([0, bundle.dim - 1], bundle.dim)),
+        lambda: bundle.update(keys * 100),
+        lambda: bundle.remove(keys[1]),
+        lambda: bundle.remove_many(keys),
+        lambda: bundle.merge(bundle),
+        lambda: (storage.take_outdated(), storage.checkpoint(lambda name, body: None)),
+        lambda: (bundle.digest(), repr(bundle)),
+    ]
+
+
+def memory_calls(memory, storage, keys, key_of, draws):
+    return [
         lambda: memory.recall(keys[0]),
         lambda: memory.top(keys[1], 3, force=True),
         lambda: memory.insert(keys[2], "text"),
@@ -112,6 +154,18 @@ def use(storage, key_of, draws):
         lambda: memory.decode([*keys, keys[0], *map(key_of, range(9))], force=draws.random() < 0.5),
         lambda: memory.quantize(draws.randint(1, 16)).recall(keys[0], force=True),
     ]
+
+
+def use(storage, key_of, draws):
+    """Reads, writes and saves. Once damage shows, a store drops the memory."""
+    memory = wrap(storage.memory)
+    keys = [key_of(draws.randrange(160)) for _ in range(3)]
+    if isinstance(memory, BloomBundle | CountingBundle):
+        if memory.dim > 2**21:  # sound settings, but each call would read gigabytes of zeros
+            return
+        calls = bundle_calls(memory, storage, keys)
+    else:
+        calls = memory_calls(memory, storage, keys, key_of, draws)
     if isinstance(memory, CodedStore):
         assert memory.get_many(keys * 9) == [memory.get(key) for key in keys] * 9
     for call in draws.sample(calls, 6):
@@ -128,8 +182,8 @@ def use(storage, key_of, draws):
     assert parts_of(wrap(again.memory))[2] == pages
 
 
-def attempt(target, draws):
-    key_of, settings, entries, pages = draws.choice(specimens())
+def attempt(target, family, draws):
+    key_of, settings, entries, pages = draws.choice(family())
     storage = Storage.empty(mutated(settings, draws) if target == "settings" else settings)
     if target == "entry":
         chosen = draws.randrange(len(entries))
@@ -146,29 +200,37 @@ def attempt(target, draws):
     use(storage, key_of, draws)
 
 
-def fuzz(target, seed, trials):
+def fuzz(target, family, seed, trials):
     warnings.simplefilter("ignore")
     cap_memory(1 << 31)
     outcomes = Counter()
     for trial in range(trials):
         try:
-            attempt(target, random.Random(f"{seed} {trial}"))
+            attempt(target, family, random.Random(f"{seed} {trial}"))
             outcomes["accepted"] += 1
         except VerificationError:
             outcomes["refused"] += 1
         except BaseException as error:
-            error.add_note(f"with a mutated {target}, seed {seed}, trial {trial}")
+            may_be_huge = target == "settings" and family is bundle_specimens
+            if may_be_huge and isinstance(error, MemoryError):
+                continue  # a sound bundle may be larger than the cap
+            error.add_note(
+                f"with a mutated {target} of {family.__name__}, seed {seed}, trial {trial}"
+            )
             raise
     return outcomes
 
 
 @needs_fork
 @pytest.mark.parametrize("target", ["settings", "entry", "page"])
-def test_a_forgery_is_refused_or_behaves_as_a_memory(target):
-    outcomes = Child(fuzz, target, 0, 1500).result()
+@pytest.mark.parametrize("family", [specimens, bundle_specimens])
+def test_a_forgery_is_refused_or_behaves_as_a_memory(target, family):
+    outcomes = Child(fuzz, target, family, 0, 1500).result()
     assert min(outcomes["accepted"], outcomes["refused"]) > 100
 
 
 if __name__ == "__main__":
     for target in ("settings", "entry", "page"):
-        print(target, fuzz(target, sys.argv[1], int(sys.argv[2])), flush=True)
+        for family in (specimens, bundle_specimens):
+            outcomes = fuzz(target, family, sys.argv[1], int(sys.argv[2]))
+            print(target, family.__name__, outcomes, flush=True)
