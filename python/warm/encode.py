@@ -6,6 +6,7 @@ Similarity falls as a Gaussian: to 0.46 at half a resolution, and to 0.04 at a w
 
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from warm import _core, _times
 from warm._core import PhaseVector
 
-__all__ = ["Angle", "Encoder", "Geo", "Number", "Point", "Symbol", "Text", "Time"]
+__all__ = ["Angle", "Embedding", "Encoder", "Geo", "Number", "Point", "Record", "Sequence", "Symbol", "Text", "Time"]
 
 
 class Encoder:
@@ -40,11 +41,14 @@ class Encoder:
     def _arguments(self) -> tuple[Any, ...]:
         return self._native.recipe()[1]
 
+    def _identity(self) -> tuple[Any, ...]:
+        return self._native.recipe()
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Encoder) and self._native.recipe() == other._native.recipe()
+        return isinstance(other, Encoder) and self._identity() == other._identity()
 
     def __hash__(self) -> int:
-        return hash(self._native.recipe())
+        return hash(self._identity())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments()
@@ -159,6 +163,86 @@ class Symbol(Encoder):
 
     def __init__(self) -> None:
         super().__init__("Symbol")
+
+
+class Embedding(Encoder):
+    """Vectors of `size` floats (at most 16,384), similar by their cosine.
+
+    A key is its direction, rounded so that its largest component is 127. The default `min_score`
+    is 0.6, which suits sentence embeddings such as all-MiniLM-L6-v2's.
+    """
+
+    _parameters = ("size",)
+
+    def __init__(self, size: int) -> None:
+        super().__init__("Embedding", size)
+
+    @property
+    def size(self) -> int:
+        return int(self._arguments()[0])
+
+
+class _Compound(Encoder):
+    def _identity(self) -> tuple[Any, ...]:
+        return type(self).__name__, self._arguments()
+
+
+class Record(_Compound):
+    """Dicts with these fields, each with its own encoder. Keys and cues may leave fields out.
+
+    Similarity is the mean over the cue's fields. A batch may be a DataFrame. The default
+    `min_score` is 0.45.
+
+    >>> from warm import PhaseVectorMemory
+    >>> plants = PhaseVectorMemory(Record(name=Text(), height=Number(20)))
+    >>> plants[{"name": "fern", "height": 60}] = "shade"
+    >>> plants.recall({"height": 55}).value, plants.recall({"name": "cactus"})
+    ('shade', None)
+    """
+
+    def __init__(self, /, **encoders: Encoder) -> None:
+        fields = [(name, _native_of(encoder, name)) for name, encoder in encoders.items()]
+        self._native = _core.Encoder.record(fields)
+
+    @property
+    def fields(self) -> dict[str, Encoder]:
+        """In the order of their names."""
+        return dict(self._arguments())
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return tuple((name, _wrap(native)) for name, native in super()._arguments())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Record, **self.fields), ()
+
+    def __repr__(self) -> str:
+        return f"Record({', '.join(f'{name}={one!r}' for name, one in self.fields.items())})"
+
+
+class Sequence(_Compound):
+    """Lists of up to 1,024 keys of `encoder`, similar by the neighbours that they share, in order.
+
+    An item that is changed, put in or left out costs only the pairs around it. The default
+    `min_score` is 0.45.
+    """
+
+    _parameters = ("encoder",)
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._native = _core.Encoder.sequence(_native_of(encoder, "encoder"))
+
+    @property
+    def encoder(self) -> Encoder:
+        return _wrap(self._native.recipe()[1][0])
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return (self.encoder,)
+
+
+def _native_of(encoder: Encoder, name: str) -> _core.Encoder:
+    if not isinstance(encoder, Encoder):
+        raise TypeError(f"{name} must be an encoder such as encode.Text(), not {encoder!r:.60}")
+    return encoder._native
 
 
 def _wrap(native: _core.Encoder) -> Encoder:

@@ -21,7 +21,7 @@ const BOOL: u8 = 0;
 const INT: u8 = 1;
 const FLOAT: u8 = 2;
 const STR: u8 = 3;
-const BYTES: u8 = 4;
+pub(crate) const BYTES: u8 = 4;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct Atom(ShortBytes);

@@ -12,6 +12,8 @@ use crate::{Result, parallel};
 /// The smaller component over the larger is taken to this many bits.
 const SLOPE_BITS: u32 = 12;
 
+pub(crate) const QUICK_LIMIT: i64 = 14_000;
+
 /// For each slope, the whole half-steps of phase (512 to a turn) that its angle has reached.
 static HALF_STEPS: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let edges: Vec<_> = (1..64).map(|half_step| cos_sin(half_step << 55)).collect();
@@ -38,7 +40,7 @@ pub(crate) fn nearest_phase(real: i64, imaginary: i64, levels: Levels) -> Option
 }
 
 /// The direction of each pair to within two steps, by CORDIC, which needs no division.
-/// `planes` holds all real parts, then all imaginary parts, each within 14,000 of zero.
+/// `planes` holds all real parts, then all imaginary parts, each within [`QUICK_LIMIT`] of zero.
 pub(crate) fn quick_phases(planes: &[i16], phases: &mut [u8]) {
     /// `atan(2^-i)`, where a turn is 2^16.
     const TURNS: [i16; 6] = [8192, 4836, 2555, 1297, 651, 326];

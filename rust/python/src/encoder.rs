@@ -10,7 +10,7 @@ use warm_core::encode::{self, Embedder, Key, Real};
 
 use crate::error::{Raise, wrong_type};
 use crate::vector::PhaseVector;
-use crate::{arrays, batch, scalars};
+use crate::{arrays, batch, compound, scalars};
 
 #[pyclass(frozen, module = "warm._core")]
 pub struct Encoder {
@@ -35,9 +35,28 @@ impl Encoder {
             .map(Self::from)
     }
 
+    #[staticmethod]
+    fn record(fields: Vec<(String, PyRef<'_, Self>)>) -> PyResult<Self> {
+        let fields = fields.into_iter().map(|(name, encoder)| (name, encoder.inner.clone()));
+        encode::Encoder::record(fields.collect()).raise().map(Self::from)
+    }
+
+    #[staticmethod]
+    fn sequence(item: &Self) -> PyResult<Self> {
+        encode::Encoder::sequence(item.inner.clone()).raise().map(Self::from)
+    }
+
+    /// The name and the arguments. Those of a record are (name, encoder) pairs.
     fn recipe<'py>(&self, py: Python<'py>) -> PyResult<(&'static str, Bound<'py, PyTuple>)> {
-        let (name, arguments) = self.inner.recipe();
-        Ok((name, scalars::tuple(py, arguments.into_iter().map(Real::view))?))
+        let (name, numbers) = self.inner.recipe();
+        let arguments = match &self.inner {
+            encode::Encoder::Record(fields) => {
+                PyTuple::new(py, fields.iter().map(|(name, one)| (name, Self::from(one.clone()))))
+            }
+            encode::Encoder::Sequence(item) => PyTuple::new(py, [Self::from((**item).clone())]),
+            _ => scalars::tuple(py, numbers.into_iter().map(Real::view)),
+        };
+        Ok((name, arguments?))
     }
 
     #[getter]
@@ -81,7 +100,8 @@ fn times(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
 
 /// The numbers in a key, for the encoders whose keys are sequences.
 fn width(encoder: &encode::Encoder) -> Option<usize> {
-    matches!(encoder, encode::Encoder::Point(..) | encode::Encoder::Geo(_)).then(|| encoder.arity())
+    use encode::Encoder::{Embedding, Geo, Point};
+    matches!(encoder, Point(..) | Geo(_) | Embedding(_)).then(|| encoder.arity())
 }
 
 pub fn key(encoder: &encode::Encoder, object: &Bound<'_, PyAny>) -> PyResult<Key> {
@@ -93,21 +113,26 @@ pub fn key(encoder: &encode::Encoder, object: &Bound<'_, PyAny>) -> PyResult<Key
             let py = object.py();
             scalar(&times(py)?.call_method1(pyo3::intern!(py, "nanoseconds"), (object,))?, "")
         }
+        encode::Encoder::Record(fields) => compound::record(encoder, fields, object),
+        encode::Encoder::Sequence(item) => compound::sequence(encoder, item, object),
         _ if width(encoder).is_none() => {
             scalar(object, "a key of this encoder is an int or a float")
         }
         _ if batch::is_sequence(object) => {
             let numbers = object
                 .try_iter()?
-                .take(encode::MAX_NDIM + 1)
+                .take(encode::MAX_NDIM.max(encoder.arity()) + 1)
                 .map(|number| Ok(scalars::real(&number?)?.view()));
             encoder.key(&numbers.collect::<PyResult<smallvec::SmallVec<[_; 3]>>>()?).raise()
         }
         _ => match arrays::if_array(object)? {
             Some(array) if numpy::PyUntypedArrayMethods::ndim(&array) == 1 => {
-                let numbers =
-                    batch::convert(&array, "key", None, |n| Real::from_view(n[0]), scalars::real)?;
-                encoder.key(&numbers.into_iter().map(Real::view).collect::<Vec<_>>()).raise()
+                let owned = |number: &[View<'_>]| match number[0] {
+                    View::Float(float) => Ok(View::Float(float)),
+                    other => Real::from_view(other).map(Real::view),
+                };
+                let of_object = |number: &Bound<'_, PyAny>| scalars::real(number).map(Real::view);
+                encoder.key(&batch::convert(&array, "key", None, owned, of_object)?).raise()
             }
             _ if encoder.arity() == 1 => scalar(object, "expected an int or a float"),
             Some(array) => {
@@ -123,6 +148,9 @@ pub fn key(encoder: &encode::Encoder, object: &Bound<'_, PyAny>) -> PyResult<Key
 
 pub fn keys(encoder: &encode::Encoder, batch: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<Key>> {
     let of_numbers = |numbers: &[View<'_>]| encoder.key(numbers);
+    if let encode::Encoder::Record(_) | encode::Encoder::Sequence(_) = encoder {
+        return batch::objects(&compound::rows(batch, name)?, name, |object| key(encoder, object));
+    }
     if !matches!(encoder, encode::Encoder::Time(_)) {
         return batch::convert(batch, name, width(encoder), of_numbers, |object| {
             key(encoder, object)
@@ -150,6 +178,16 @@ pub fn key_to_python<'py>(
     encoder: &encode::Encoder,
     key: &Key,
 ) -> PyResult<Bound<'py, PyAny>> {
+    match encoder {
+        encode::Encoder::Record(_) | encode::Encoder::Sequence(_) => {
+            return compound::to_python(py, encoder, key);
+        }
+        encode::Encoder::Embedding(_) => {
+            return PyTuple::new(py, encode::embedding::components(key.bytes()))
+                .map(Bound::into_any);
+        }
+        _ => {}
+    }
     if width(encoder).is_some() {
         return scalars::tuple(py, key.parts()).map(Bound::into_any);
     }

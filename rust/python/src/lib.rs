@@ -5,6 +5,7 @@ mod arrays;
 mod batch;
 mod codebook;
 mod coded;
+mod compound;
 mod encoder;
 mod error;
 mod factor;

@@ -1,28 +1,31 @@
 //! Encoders: from what a user passes to a canonical key, and from a key to a vector.
 
 mod circle;
+pub mod compound;
+mod embedder;
+pub mod embedding;
+mod matcher;
 mod real;
 mod space;
 pub(crate) mod text;
 
 use std::fmt;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use crate::atom::{ShortBytes, View, heap_bytes};
 use crate::error::ensure;
-use crate::phase::{Levels, Phases, Rows, check_dim};
 use crate::wire::Reader;
 use crate::{Error, Result};
 use circle::{Circle, Globe};
+pub use embedder::{Embedder, Encoded};
+pub(crate) use matcher::Matcher;
 pub use real::Real;
 use real::Scale;
-use space::Frequencies;
 pub use space::{FRACTION_BITS, Position};
 
 pub const MAX_NDIM: usize = 64;
-/// Bounds the frequencies that a few bytes of settings can ask for, to 59 MB.
-const MAX_FREQUENCIES: usize = 1 << 22;
 
 /// A key that an encoder has checked and made canonical: equal keys have equal bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +36,11 @@ impl Key {
         let mut bytes = ShortBytes::new();
         parts.into_iter().try_for_each(|part| part.write(&mut bytes))?;
         Ok(Self(bytes))
+    }
+
+    /// From the bytes of a key, such as a member of another.
+    pub fn from_checked(bytes: &[u8]) -> Self {
+        Self(ShortBytes::from_slice(bytes))
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -78,6 +86,10 @@ pub enum Encoder {
     Geo(Globe),
     /// Keys and the resolution are whole nanoseconds.
     Time(Scale),
+    Embedding(usize),
+    /// The fields, in the order of their names.
+    Record(Arc<[compound::Field]>),
+    Sequence(Arc<Self>),
 }
 
 impl Encoder {
@@ -87,16 +99,10 @@ impl Encoder {
             ("Symbol", []) => Self::Symbol,
             ("Text", []) => Self::Text,
             ("Number", &[resolution]) => Self::Number(Scale::new(resolution)?),
-            ("Point", &[resolution, ndim]) => match ndim {
-                Real::Int(axes) if (1..=MAX_NDIM as i128).contains(&axes) => {
-                    Self::Point(Scale::new(resolution)?, axes as usize)
-                }
-                _ => {
-                    return Err(Error::Invalid(format!(
-                        "ndim must be from 1 to {MAX_NDIM}, not {ndim}"
-                    )));
-                }
-            },
+            ("Point", &[resolution, ndim]) => {
+                Self::Point(Scale::new(resolution)?, whole("ndim", ndim, 1, MAX_NDIM)?)
+            }
+            ("Embedding", &[size]) => Self::Embedding(whole("size", size, 2, embedding::MAX_SIZE)?),
             ("Angle", &[resolution, period]) => Self::Angle(Circle::new(resolution, period)?),
             ("Geo", &[resolution]) => Self::Geo(Globe::new(resolution)?),
             ("Time", &[resolution @ Real::Int(_)]) => Self::Time(Scale::new(resolution)?),
@@ -104,7 +110,7 @@ impl Encoder {
         })
     }
 
-    /// What [`Encoder::new`] takes to make this encoder.
+    /// What [`Encoder::new`] takes to make this encoder, if it is not made of others.
     pub fn recipe(&self) -> (&'static str, Vec<Real>) {
         match self {
             Self::Symbol => ("Symbol", vec![]),
@@ -114,13 +120,16 @@ impl Encoder {
             Self::Angle(circle) => ("Angle", vec![circle.resolution, circle.period]),
             Self::Geo(globe) => ("Geo", vec![globe.resolution]),
             Self::Time(scale) => ("Time", vec![scale.resolution]),
+            Self::Embedding(size) => ("Embedding", vec![Real::Int(*size as i128)]),
+            Self::Record(_) => ("Record", vec![]),
+            Self::Sequence(_) => ("Sequence", vec![]),
         }
     }
 
     /// How many parts a key has.
     pub fn arity(&self) -> usize {
         match self {
-            Self::Point(_, ndim) => *ndim,
+            Self::Point(_, len) | Self::Embedding(len) => *len,
             Self::Geo(_) => 2,
             _ => 1,
         }
@@ -129,14 +138,36 @@ impl Encoder {
     /// The axes of the space that keys are placed in. Zero if they are not continuous.
     pub fn axes(&self) -> usize {
         match self {
-            Self::Symbol | Self::Text => 0,
+            Self::Number(_) | Self::Point(..) | Self::Time(_) => self.arity(),
             Self::Angle(_) | Self::Geo(_) => self.arity() + 1,
-            _ => self.arity(),
+            _ => 0,
         }
     }
 
+    /// Whether a cue may be like any key at all, so that recall scans every shard.
+    pub fn is_scanned(&self) -> bool {
+        *self != Self::Symbol && self.axes() == 0
+    }
+
+    /// Whether keys that have nothing to do with each other are still a little alike.
+    pub(crate) fn overlaps_by_chance(&self) -> bool {
+        matches!(self, Self::Text | Self::Embedding(_))
+            || self.children().any(Self::overlaps_by_chance)
+    }
+
     pub fn default_min_score(&self) -> f64 {
-        if *self == Self::Text { 0.4 } else { 0.2 }
+        match self {
+            Self::Text => 0.4,
+            Self::Record(_) | Self::Sequence(_) => 0.45,
+            Self::Embedding(_) => 0.6,
+            _ => 0.2,
+        }
+    }
+
+    /// A key, for an error message.
+    pub(crate) fn show(&self, key: &Key) -> String {
+        let is_opaque = self.is_scanned() && *self != Self::Text;
+        if is_opaque { "with this key".into() } else { key.to_string() }
     }
 
     /// Checks a key and makes it canonical.
@@ -168,14 +199,31 @@ impl Encoder {
             }
             (Self::Angle(circle), _) => Key::of([circle.canonical(real(0)?)?.view()]),
             (Self::Geo(_), _) => Key::of(Globe::canonical(real(0)?, real(1)?)?.map(Real::view)),
+            (Self::Embedding(_), _) => embedding::key(parts),
+            (Self::Record(_) | Self::Sequence(_), other) => {
+                Err(Error::WrongKind(format!("a key of {self} is not one value, such as {other}")))
+            }
         }
     }
 
     /// Accepts only what [`Key::bytes`] could have given.
     pub fn key_from_bytes(&self, bytes: &[u8]) -> Result<Key> {
         let mut reader = Reader(bytes);
-        let parts = (0..self.arity()).map(|_| View::read(&mut reader));
-        let key = self.key(&parts.collect::<Result<SmallVec<[_; 3]>>>()?)?;
+        let key = match (self, View::read(&mut Reader(bytes))?) {
+            (Self::Record(_) | Self::Sequence(_), View::Bytes(all)) => {
+                self.compound_from_bytes(Reader(all))?
+            }
+            (&Self::Embedding(size), first) => {
+                let is_sound = matches!(first, View::Bytes(_))
+                    && embedding::is_canonical(embedding::components(bytes), size);
+                ensure!(is_sound, Damaged, "an embedding is not in canonical form");
+                Key::from_checked(bytes)
+            }
+            _ => {
+                let parts = (0..self.arity()).map(|_| View::read(&mut reader));
+                self.key(&parts.collect::<Result<SmallVec<[_; 3]>>>()?)?
+            }
+        };
         ensure!(key.bytes() == bytes, Damaged, "the key {key} is not in canonical form");
         Ok(key)
     }
@@ -185,27 +233,37 @@ impl Encoder {
         let mut numbers = key.parts().map(|part| Real::from_view(part).expect("keys are checked"));
         let mut next = || numbers.next().expect("keys are checked");
         match self {
-            Self::Symbol | Self::Text => Position::new(),
             Self::Number(scale) | Self::Point(scale, _) | Self::Time(scale) => {
                 let steps = |_| scale.steps(next()).expect("keys are checked");
                 (0..self.arity()).map(steps).collect()
             }
             Self::Angle(circle) => circle.position(next()),
             Self::Geo(globe) => globe.position(next(), next()),
+            _ => Position::new(),
         }
     }
 
     pub(crate) fn pack(&self) -> Vec<u8> {
+        if self.depth() > 0 {
+            return [&[crate::atom::BYTES], &self.pack_compound()[..]].concat();
+        }
         let (name, arguments) = self.recipe();
         let parts = arguments.into_iter().map(Real::view).chain([View::Str(name)]);
         Key::of(parts).expect("arguments are finite").0.to_vec()
     }
 
     pub(crate) fn unpack(bytes: &[u8]) -> Result<Self> {
+        Self::unpack_at(bytes, 0)
+    }
+
+    fn unpack_at(bytes: &[u8], depth: usize) -> Result<Self> {
         let (mut reader, mut arguments) = (Reader(bytes), Vec::new());
         loop {
             match View::read(&mut reader)? {
                 View::Str(name) => return Self::new(name, &arguments),
+                View::Bytes(all) if arguments.is_empty() => {
+                    return Self::unpack_compound(Reader(all), depth);
+                }
                 number => arguments.push(Real::from_view(number)?),
             }
             ensure!(arguments.len() <= 2, Damaged, "an encoder has too many arguments");
@@ -213,86 +271,24 @@ impl Encoder {
     }
 }
 
+fn whole(name: &str, number: Real, least: usize, most: usize) -> Result<usize> {
+    match number {
+        Real::Int(int) if (least as i128..=most as i128).contains(&int) => Ok(int as usize),
+        _ => Err(Error::Invalid(format!("{name} must be from {least} to {most}, not {number}"))),
+    }
+}
+
 impl fmt::Display for Encoder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, arguments) = self.recipe();
         let unit = if matches!(self, Self::Time(_)) { " ns" } else { "" };
-        let arguments: Vec<_> = arguments.iter().map(Real::to_string).collect();
-        write!(f, "{name}({}{unit})", arguments.join(", "))
-    }
-}
-
-/// An encoder with its random draws made, for one `dim` and `seed`.
-#[derive(Debug)]
-pub struct Embedder {
-    pub encoder: Encoder,
-    pub dim: usize,
-    pub seed: u64,
-    draws: Draws,
-}
-
-#[derive(Debug)]
-enum Draws {
-    None,
-    Text(text::MinHash),
-    Space(Frequencies),
-}
-
-impl Embedder {
-    pub fn new(encoder: Encoder, dim: usize, seed: u64) -> Result<Self> {
-        check_dim(dim)?;
-        let most = MAX_FREQUENCIES / encoder.axes().max(1);
-        ensure!(dim <= most, Invalid, "with {encoder}, dim may be at most {most}, not {dim}");
-        let draws = match encoder {
-            Encoder::Symbol => Draws::None,
-            Encoder::Text => Draws::Text(text::MinHash::new(dim, seed)),
-            _ => Draws::Space(Frequencies::new(encoder.axes(), dim, seed)?),
+        let arguments: Vec<_> = match self {
+            Self::Record(fields) => {
+                fields.iter().map(|(name, one)| format!("{name}={one}")).collect()
+            }
+            Self::Sequence(item) => vec![item.to_string()],
+            _ => arguments.iter().map(Real::to_string).collect(),
         };
-        Ok(Self { encoder, dim, seed, draws })
-    }
-
-    pub fn encode(&self, keys: &[Key]) -> Result<Phases> {
-        Phases::build(keys.len(), self.dim, Levels::ALL, |index, out| self.write(&keys[index], out))
-    }
-
-    pub(crate) fn write(&self, key: &Key, out: &mut [u8]) {
-        match &self.draws {
-            // Binding commutes. If keys had the vectors of labels, a -> b would answer b with a.
-            Draws::None => Levels::ALL.draw("key", self.seed, key.bytes(), out),
-            Draws::Text(hashes) => hashes.write(&text::features(key.text()), out),
-            Draws::Space(frequencies) => frequencies.write(&self.encoder.position(key), out),
-        }
-    }
-
-    /// Like [`Embedder::write`], for a continuous key that is already placed.
-    pub(crate) fn write_position(&self, position: &[i128], out: &mut [u8]) {
-        let Draws::Space(frequencies) = &self.draws else { unreachable!("a continuous encoder") };
-        frequencies.write(position, out);
-    }
-
-    pub fn nbytes(&self) -> usize {
-        match &self.draws {
-            Draws::None => 0,
-            Draws::Text(hashes) => hashes.nbytes(),
-            Draws::Space(frequencies) => frequencies.nbytes(),
-        }
-    }
-}
-
-/// Keys that are encoded one at a time as they are used, so a batch needs no room for vectors.
-pub struct Encoded<'a>(pub &'a Embedder, pub &'a [Key]);
-
-impl Rows for Encoded<'_> {
-    fn count(&self) -> usize {
-        self.1.len()
-    }
-
-    fn dim(&self) -> usize {
-        self.0.dim
-    }
-
-    fn row<'a>(&'a self, index: usize, scratch: &'a mut [u8]) -> &'a [u8] {
-        self.0.write(&self.1[index], scratch);
-        scratch
+        write!(f, "{name}({}{unit})", arguments.join(", "))
     }
 }

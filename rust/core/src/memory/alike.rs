@@ -1,4 +1,5 @@
-//! Recall from a growing memory with text keys. The fields shortlist, and the stored keys decide.
+//! Recall from a growing memory whose keys are text, records, sequences or embeddings. The
+//! fields shortlist, and the stored keys decide.
 //!
 //! Among thousands of rows, crosstalk lifts some poor match to the top. So the leaders are
 //! scored again, exactly, from their keys, and so is any row that crosstalk could have kept
@@ -15,9 +16,9 @@ use super::shard::{Cue, MAX_ROWS, Shard};
 use super::trie::Leaf;
 use crate::atom::Atom;
 use crate::buffer::Buffer;
-use crate::encode::Key;
-use crate::encode::text::Overlap;
+use crate::encode::{Encoder, Key, Matcher};
 use crate::evidence::{Ask, Match, Ranking};
+use crate::fixed::log2;
 use crate::kernels::vectorised;
 
 /// Keys scored again for each answer that is asked for.
@@ -29,17 +30,23 @@ const ROUGH_BITS: u32 = 16;
 /// The rough similarity of a place that has no row, or whose row is already scored.
 const NONE: i32 = i32::MIN;
 
-/// A score, the copies of the fact that earned it, and its value.
-type Scored<'a> = (f64, u64, &'a Atom);
+/// Keys that show how like a cue is to embeddings in general, and the fewest that can.
+const BACKGROUND: usize = 32;
+const LEAST_BACKGROUND: usize = 8;
+
+/// A score, the copies of the fact that earned it, its value and its key.
+type Scored<'a> = (f64, u64, &'a Atom, &'a Key);
+/// The answers, and the key of the first.
+type Answer<'a> = (Ranking, Option<&'a Key>);
 
 /// Ranks each of `cues` against `shards`, which pairs every leaf with its field.
-pub fn rank(
+pub fn rank<'a>(
     settings: &Settings,
-    facts: &FactTable,
-    shards: &[(&Leaf, &Shard)],
+    facts: &'a FactTable,
+    shards: &[(&'a Leaf, &Shard)],
     cues: &[&Key],
     ask: Ask,
-) -> Vec<Ranking> {
+) -> Vec<Answer<'a>> {
     let dim = Layout::of(settings).dim;
     let mut phases = Buffer::zeros(dim);
     let len = cues.len().min(GROUP);
@@ -123,18 +130,18 @@ impl Scan {
 fn decide<'a>(
     settings: &Settings,
     facts: &'a FactTable,
-    shards: &[(&Leaf, &Shard)],
+    shards: &[(&'a Leaf, &Shard)],
     cue: &Key,
     scan: &mut Scan,
     ask: Ask,
-) -> Ranking {
+) -> Answer<'a> {
     let (layout, min_score) = (Layout::of(settings), settings.standard.min_score());
-    let mut overlap = Overlap::new(cue.text());
+    let mut matcher = Matcher::new(settings.encoder(), cue.bytes());
+    let fidelity = matcher.fidelity();
     let mut best = Best { scored: Vec::new(), depth: ask.depth(), bar: 0.0 };
     let mut rescore = |place: usize, best: &mut Best<'a>| {
-        let row = &shards[place / MAX_ROWS].0.rows[place % MAX_ROWS];
-        let Row::Key(key) = row else { unreachable!("keys are text") };
-        best.offer(facts, key, overlap.with(key.text()));
+        let key = key_of(&shards[place / MAX_ROWS].0.rows[place % MAX_ROWS]);
+        best.offer(facts, key, matcher.similarity(key.bytes()));
     };
     for place in scan.leaders(SHORTLIST.saturating_mul(ask.limit)) {
         scan.rows.as_flattened_mut()[place] = NONE;
@@ -146,15 +153,51 @@ fn decide<'a>(
         // Three deviations of a full shard's crosstalk.
         let slack =
             ((9 * layout.rows_per_shard() as u64) << (2 * ROUGH_BITS - 1)) / layout.dim as u64;
-        let floor = (last * f64::from(1 << ROUGH_BITS)) as i32 - slack.isqrt() as i32;
+        let floor = (last * fidelity * f64::from(1 << ROUGH_BITS)) as i32 - slack.isqrt() as i32;
         scan.at_least(floor).for_each(|place| rescore(place, &mut best));
     }
     let best = best.trim();
-    let matches = best.iter().enumerate().take(ask.limit).map(|(rank, &(score, _, value))| {
+    let matches = best.iter().enumerate().take(ask.limit).map(|(rank, &(score, _, value, _))| {
         let margin = score - best.get(rank + 1).map_or(0.0, |&(next, ..)| next);
         Match { value: value.clone(), score, margin, noise: 0.0, exact: false }
     });
-    matches.take_while(|found| ask.force || found.score >= min_score).collect()
+    let mut is_answer = |found: &Match| match *settings.encoder() {
+        _ if found.score < min_score => false,
+        Encoder::Embedding(size) => {
+            let rows = shards.iter().flat_map(|(leaf, _)| &leaf.rows).map(key_of);
+            let is_other =
+                |key: &&Key| facts.get(key).is_some_and(|all| all.count(&found.value) == 0);
+            let others = rows.take(BACKGROUND).filter(is_other);
+            let background = others.map(|key| matcher.similarity(key.bytes())).collect();
+            beats_chance(found.score, size, facts.keys(), settings)
+                && beats_background(found.score, background, min_score)
+        }
+        _ => true,
+    };
+    let ranking: Ranking = matches.take_while(|found| ask.force || is_answer(found)).collect();
+    let source = best.first().filter(|_| !ranking.is_empty()).map(|&(.., key)| key);
+    (ranking, source)
+}
+
+fn key_of(row: &Row) -> &Key {
+    let Row::Key(key) = row else { unreachable!("keys are not continuous") };
+    key
+}
+
+/// A random direction is within `cosine` of a key with probability under `sine^(size - 1)`.
+fn beats_chance(cosine: f64, size: usize, keys: usize, settings: &Settings) -> bool {
+    let (squared_sine, bits) = (1.0 - cosine * cosine, keys.next_power_of_two().ilog2());
+    squared_sine <= 0.0
+        || -log2(squared_sine) as u64 * (size as u64 - 1) >= 2 * settings.standard.bits_for(bits)
+}
+
+/// Real embeddings share a direction, so that any cue is like every key. An answer must get half
+/// of the way, or `min_score` of it, from the median of the `background` to 1.
+fn beats_background(cosine: f64, mut background: Vec<f64>, min_score: f64) -> bool {
+    background.sort_unstable_by(f64::total_cmp);
+    let median =
+        background.get(background.len() / 2).filter(|_| background.len() >= LEAST_BACKGROUND);
+    median.is_none_or(|median| cosine - median >= min_score.min(0.5) * (1.0 - median))
 }
 
 /// The values that score best so far.
@@ -167,13 +210,13 @@ struct Best<'a> {
 
 impl<'a> Best<'a> {
     /// A value scores its key's similarity, times its weight over that of the key's heaviest value.
-    fn offer(&mut self, facts: &'a FactTable, key: &Key, (shared, either): (u64, u64)) {
-        if (shared as f64 / either as f64) < self.bar {
+    fn offer(&mut self, facts: &'a FactTable, key: &'a Key, similarity: f64) {
+        if similarity < self.bar {
             return;
         }
         let values = facts.heaviest(key, self.depth).expect("every row is in the table");
-        let score = |count| shared as f64 / either as f64 * (count as f64 / values[0].1 as f64);
-        self.scored.extend(values.iter().map(|&(value, count)| (score(count), count, value)));
+        let score = |count| similarity * (count as f64 / values[0].1 as f64);
+        self.scored.extend(values.iter().map(|&(value, count)| (score(count), count, value, key)));
         if self.scored.len() / 4 > self.depth {
             self.trim();
         }
@@ -182,8 +225,10 @@ impl<'a> Best<'a> {
     /// The best `depth` different values, in order.
     fn trim(&mut self) -> &[Scored<'a>] {
         let (scored, mut seen) = (&mut self.scored, foldhash::HashSet::default());
-        scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)).then(a.2.cmp(b.2)));
-        scored.retain(|&(.., value)| seen.len() < self.depth && seen.insert(value));
+        scored.sort_unstable_by(|a, b| {
+            b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)).then((a.2, a.3).cmp(&(b.2, b.3)))
+        });
+        scored.retain(|&(_, _, value, _)| seen.len() < self.depth && seen.insert(value));
         self.bar = scored.get(self.depth - 1).map_or(0.0, |&(score, ..)| score);
         scored
     }

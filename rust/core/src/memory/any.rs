@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::{Growing, Holographic, Keys, Settings, ShardLoad};
 use crate::coded::Coded;
-use crate::encode::Encoder;
 use crate::evidence::{Ask, Ranking};
 use crate::sparse::filter::Filter;
 use crate::{Error, Result};
@@ -69,7 +68,7 @@ impl Memory {
     /// About how many dimensions one recall touches.
     pub fn recall_work(&self) -> usize {
         match self {
-            Self::Growing(memory) if *memory.settings().encoder() == Encoder::Text => {
+            Self::Growing(memory) if memory.settings().encoder().is_scanned() => {
                 (memory.total() as usize).saturating_mul(64)
             }
             Self::Growing(memory) => memory.settings().embedder.dim,

@@ -33,6 +33,11 @@ impl FactTable {
         self.len
     }
 
+    /// The different keys.
+    pub fn keys(&self) -> usize {
+        self.values.len()
+    }
+
     pub fn get(&self, key: &Key) -> Option<&Tally<Atom>> {
         self.values.get(key)
     }

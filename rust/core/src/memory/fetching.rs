@@ -60,10 +60,10 @@ impl Growing {
             Need::Key(key) => self.fetch_around(key, 0),
             Need::Cues(cues, ask) => cues.iter().try_for_each(|cue| {
                 self.fetch_around(cue, REACH.squared)?;
-                // A guess, or a text that is not stored, may be answered by any key at all.
+                // A guess, or a text or record that is not stored, may be answered by any key at all.
                 let anywhere = match self.settings.encoder() {
                     Encoder::Symbol => false,
-                    encoder => ask.force || *encoder == Encoder::Text,
+                    encoder => ask.force || encoder.is_scanned(),
                 };
                 if anywhere && !self.contains(cue) { self.fetch(Need::All) } else { Ok(()) }
             }),

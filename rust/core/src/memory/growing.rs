@@ -116,7 +116,8 @@ impl Growing {
         self.fetch_address(&address)?;
         let Fact { key, value, count } = fact;
         let held = self.facts.get(key).map_or(0, |values| values.count(value));
-        ensure!(held >= *count, Missing, "the memory holds no fact {key} -> {value}");
+        let shown = || self.settings.encoder().show(key);
+        ensure!(held >= *count, Missing, "the memory holds no fact {} -> {value}", shown());
         self.facts.subtract(fact);
         self.trie.shrink(&address, |row| row.subtract(&self.settings.embedder, &self.facts, fact));
         self.note(Action::Remove, std::slice::from_ref(fact));
@@ -191,14 +192,14 @@ impl Growing {
             Encoder::Symbol => {
                 cues.iter().map(|cue| self.exact(cue, ask).unwrap_or_default()).collect()
             }
-            Encoder::Text => {
+            encoder if encoder.is_scanned() => {
                 let inexact: Vec<_> = cues.iter().filter(|cue| !self.contains(cue)).collect();
                 let shards = if inexact.is_empty() { Vec::new() } else { self.folded() };
                 let found =
                     parallel::each(0..inexact.len(), dim * (32 + shards.len() / 4), |part| {
                         alike::rank(settings, &self.facts, &shards, &inexact[part], ask)
                     });
-                let mut found = found.into_iter();
+                let mut found = found.into_iter().map(|(ranking, _)| ranking);
                 cues.iter()
                     .filter_map(|cue| self.exact(cue, ask).or_else(|| found.next()))
                     .collect()

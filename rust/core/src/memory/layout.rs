@@ -11,8 +11,10 @@ use crate::kernels::BLOCK;
 
 /// Dimensions for each row of a full shard of continuous keys. Crosstalk is at most 1/16 of a fact.
 const DIMS_PER_CELL: usize = 128;
-/// Text needs fewer, because its second pass makes up for them.
-const DIMS_PER_TEXT: usize = 64;
+/// Other keys need fewer, because their second pass makes up for them.
+const DIMS_PER_KEY: usize = 64;
+/// A cue may have only one of a record's fields. That then stands six deviations high.
+const DIMS_PER_FIELD: usize = 24;
 
 #[derive(Clone, Copy)]
 pub struct Layout<'a> {
@@ -35,11 +37,13 @@ impl<'a> Layout<'a> {
     }
 
     pub fn rows_per_shard(self) -> usize {
-        match self.embedder.encoder {
-            Encoder::Symbol => MAX_ROWS,
-            Encoder::Text => (self.dim / DIMS_PER_TEXT).min(MAX_ROWS),
-            _ => (self.dim / DIMS_PER_CELL).clamp(1, MAX_ROWS),
-        }
+        let dims_per_row = match &self.embedder.encoder {
+            Encoder::Symbol => return MAX_ROWS,
+            Encoder::Record(fields) => DIMS_PER_KEY.max(DIMS_PER_FIELD * fields.len()),
+            encoder if encoder.is_scanned() => DIMS_PER_KEY,
+            _ => DIMS_PER_CELL,
+        };
+        (self.dim / dims_per_row).clamp(1, MAX_ROWS)
     }
 
     /// The width of a cell, less one step. From corner to corner it is at most a resolution.

@@ -43,7 +43,7 @@ impl Holographic {
             Spread::FLAT => book.read(&probes[0], cues, range, *standard, ask),
             _ => self.read_in_place(&probes, cues, range, ask),
         })?;
-        if embedder.encoder == Encoder::Text && !ask.force {
+        if embedder.encoder.overlaps_by_chance() && !ask.force {
             let (chance, deviations) =
                 (self.chance_overlap(&probes[0]), standard.deviations(book.count()));
             let stands_out = |found: &Match| {

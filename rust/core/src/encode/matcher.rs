@@ -1,0 +1,130 @@
+//! How like a cue a stored key is, worked out from the keys themselves, with no crosstalk.
+
+use std::iter::zip;
+
+use super::compound::members;
+use super::embedding::{components, products};
+use super::text::Overlap;
+use super::{Encoder, FRACTION_BITS, Key, Position};
+use crate::fixed::exp2;
+
+/// What is left of a score in the vectors, at least, after each projection or sum.
+const FIDELITY: f64 = 0.75;
+
+/// Compares one cue with many keys.
+pub enum Matcher<'a> {
+    Symbol(&'a [u8]),
+    Text(Overlap),
+    Place(&'a Encoder, Position),
+    /// The components and their energy.
+    Embedding(&'a [i8], f64),
+    /// Nothing for a field that the cue leaves out.
+    Record(Vec<Option<Self>>),
+    Sequence(Vec<Self>),
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(encoder: &'a Encoder, cue: &'a [u8]) -> Self {
+        match encoder {
+            Encoder::Symbol => Self::Symbol(cue),
+            Encoder::Text => Self::Text(Overlap::new(text_of(cue))),
+            Encoder::Embedding(_) => Self::Embedding(
+                components(cue),
+                products(components(cue), components(cue)).1.into(),
+            ),
+            Encoder::Record(fields) => {
+                let field = |((_, encoder), cue): (&'a (_, _), &'a [u8])| {
+                    (!cue.is_empty()).then(|| Self::new(encoder, cue))
+                };
+                Self::Record(zip(&fields[..], members(cue)).map(field).collect())
+            }
+            Encoder::Sequence(item) => {
+                Self::Sequence(members(cue).map(|cue| Self::new(item, cue)).collect())
+            }
+            _ => Self::Place(encoder, encoder.position(&Key::from_checked(cue))),
+        }
+    }
+
+    /// From 0 to 1, for the bytes of a key.
+    pub fn similarity(&mut self, key: &[u8]) -> f64 {
+        match self {
+            Self::Symbol(cue) => f64::from(u8::from(*cue == key)),
+            Self::Text(overlap) => {
+                let (shared, either) = overlap.with(text_of(key));
+                shared as f64 / either as f64
+            }
+            Self::Place(encoder, cue) => kernel(cue, &encoder.position(&Key::from_checked(key))),
+            Self::Embedding(cue, own) => {
+                let (product, energy) = products(cue, components(key));
+                f64::from(product.max(0)) / (*own * f64::from(energy)).sqrt()
+            }
+            Self::Record(fields) => {
+                let (mut total, mut asked) = (0.0, 0.0);
+                for (field, member) in zip(fields, members(key)) {
+                    let Some(field) = field else { continue };
+                    total += if member.is_empty() { 0.0 } else { field.similarity(member) };
+                    asked += 1.0;
+                }
+                total / asked
+            }
+            Self::Sequence(items) => aligned(items, &members(key).collect::<Vec<_>>()),
+        }
+    }
+
+    /// About the least similarity of the vectors, for a key whose similarity is 1.
+    pub fn fidelity(&self) -> f64 {
+        let least = |members: &mut dyn Iterator<Item = &Self>| {
+            FIDELITY * members.map(Self::fidelity).fold(1.0, f64::min)
+        };
+        match self {
+            Self::Symbol(_) | Self::Text(_) | Self::Place(..) => 1.0,
+            Self::Embedding(..) => FIDELITY,
+            Self::Record(fields) => {
+                let share = fields.iter().flatten().count() as f64 / fields.len() as f64;
+                least(&mut fields.iter().flatten()) * share.sqrt()
+            }
+            Self::Sequence(items) => {
+                let of_item = least(&mut items.iter());
+                of_item * of_item / FIDELITY
+            }
+        }
+    }
+}
+
+fn text_of(key: &[u8]) -> &str {
+    str::from_utf8(&key[1..]).expect("keys are checked")
+}
+
+/// The Gaussian that the vectors of continuous keys follow.
+fn kernel(a: &[i128], b: &[i128]) -> f64 {
+    let gaps = zip(a, b).map(|(a, b)| a.abs_diff(*b).min(4 << FRACTION_BITS));
+    // In 256ths of a bit: 256 / (2 * 0.4^2 * ln 2) for each squared resolution.
+    let fall = (gaps.map(|gap| gap * gap).sum::<u128>() * 1154) >> (2 * FRACTION_BITS);
+    let halvings = fall.div_ceil(256) as u32;
+    f64::from(exp2(fall.wrapping_neg() as u32 & 255).unbounded_shr(halvings)) / 65536.0
+}
+
+/// The most that pairs of neighbours have in common, taken in order, over the longer's pairs.
+fn aligned(cue: &mut [Matcher<'_>], key: &[&[u8]]) -> f64 {
+    // An edge is like an edge at the same end, and like nothing else.
+    let len = key.len() + 1;
+    let (mut before, mut after, mut best) =
+        (vec![0.0; len + 1], vec![0.0; len + 1], vec![0.0; len]);
+    before[0] = 1.0;
+    for index in 0..=cue.len() {
+        after.fill(0.0);
+        match cue.get_mut(index) {
+            Some(item) => {
+                zip(&mut after[1..], key).for_each(|(out, key)| *out = item.similarity(key))
+            }
+            None => after[len] = 1.0,
+        }
+        let (mut diagonal, mut left) = (0.0, 0.0f64);
+        for (pair, best) in best.iter_mut().enumerate() {
+            left = left.max(*best).max(diagonal + before[pair] * after[pair + 1]);
+            diagonal = std::mem::replace(best, left);
+        }
+        std::mem::swap(&mut before, &mut after);
+    }
+    best[len - 1] / len.max(cue.len() + 1) as f64
+}
