@@ -28,7 +28,8 @@ def separation(method, facts, seed):
     role, other = vectors[2048], vectors[2049]
 
     def bind(role, fillers):
-        return sparse.bind(role, fillers, method.split(",")[0]).thin(64 + 64 * (method == "xor"))
+        bound = sparse.bind(role, fillers, method.split(",")[0])
+        return bound.thin(64, fixed=True) if "thinned" in method else bound
 
     if method == "xor":
         majority = sparse.bundle(bind(role, a), bind(other, b), active=64, min_share=0.5)

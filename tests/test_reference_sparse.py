@@ -95,7 +95,7 @@ def assert_same_cleanup(entries, book, weights, cues, **options):
 @pytest.mark.parametrize("dim", DIMS)
 def test_symbols_and_random_vectors(dim):
     for active, seed in [(1, 0), (10, 2**64 - 1), (64, 1), (67, 2)]:
-        active = min(active, dim // 2)
+        active = min(active, max(dim // 4, 1))
         symbols = [sparse.symbol(label, dim, active, seed) for label in LABELS]
         vectors = [sparse.random(j, dim, active, seed) for j in range(9)]
         for _ in each_kernel():
@@ -162,6 +162,8 @@ def test_permute_thin_and_majority(dim, widths, rng):
         for _ in each_kernel():
             assert rows_of(batch.thin(active, seed)) == expected
             assert rows_of([batch[0].thin(active, seed)]) == expected[:1]
+        expected = [sparse.thin(row, active, seed, fixed=True) for row in rows]
+        assert rows_of(batch.thin(active, seed, fixed=True)) == expected
     assert_same_majority(rows, dim)
 
 
@@ -249,7 +251,7 @@ def test_scores_round_at_each_step(rng):
 @pytest.mark.parametrize("widths", [None, *WIDTHS])
 @pytest.mark.parametrize("dim", DIMS)
 def test_cleanup_of_vectors(dim, widths, rng):
-    labels, active = LABELS[::-2], min(64, dim // 2)
+    labels, active = LABELS[::-2], min(64, max(dim // 4, 1))
     if widths:
         rows = drawn(np.resize(WIDTHS[widths], len(labels)), dim, rng)
         book = SparseCodebook.from_vectors(batch_of(rows, dim), labels)

@@ -165,7 +165,7 @@ def d_prime(seed, pair):
 
 def test_permutation_tells_right_pairs_from_wrong_at_160_facts_where_xor_cannot():
     def thinned_xor(role, fillers):
-        return bind(role, fillers, "xor").thin(64)
+        return bind(role, fillers, "xor").thin(64, fixed=True)
 
     assert np.mean([d_prime(seed, bind) for seed in range(20)]) > 3
     assert np.mean([d_prime(seed, thinned_xor) for seed in range(20)]) < 1
@@ -231,7 +231,9 @@ def test_thinning_keeps_a_subset_and_keeps_alike_vectors_alike():
     common, ours, theirs = (SparseVector.random(200, active=128, seed=seed) for seed in (1, 2, 3))
     thin = (common | ours).thin(64)
     assert set(shared(thin, common | ours)) == set(thin.active) == {64}
-    assert similarity(thin, (common | theirs).thin(64)).mean() == pytest.approx(1 / 3, abs=0.03)
+    assert similarity(thin, (common | theirs).thin(64)).mean() > 0.1
+    fixed = ((common | own).thin(64, fixed=True) for own in (ours, theirs))
+    assert similarity(*fixed).mean() == pytest.approx(1 / 3, abs=0.03)
     assert A.thin(10**9) == A
     assert A.thin(8) != A.thin(8, seed=1)
 
@@ -281,7 +283,7 @@ def test_a_field_of_pairs_answers_its_keys_and_no_others():
 
 
 @pytest.mark.parametrize(
-    ("dim", "active"), [(DIM, 64), (256, 8), (64, 32), (1024, 1), (1000, 30), (10_000, 4000)]
+    ("dim", "active"), [(DIM, 64), (256, 8), (64, 32), (1024, 1), (1000, 30), (10_000, 1500)]
 )
 @pytest.mark.parametrize("entries", [1, 16])
 def test_unrelated_vectors_are_answered_within_the_error_rate(dim, active, entries):
@@ -377,3 +379,25 @@ def test_spaces_do_not_mix(verb, a, b, error, message):
 def test_a_wrong_call_says_why(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("active", [256, 1024])
+def test_thinning_leaves_unrelated_vectors_unrelated(active):
+    members, strangers = (
+        SparseVector.random(n, active=active, seed=n).thin(64) for n in (100, 2000)
+    )
+    assert SparseCodebook.from_vectors(members).cleanup(strangers).found.sum() <= 2
+
+
+def test_rows_of_different_sizes_make_a_batch():
+    assert SparseVector(UNEVEN.indices) == UNEVEN
+
+
+def test_labels_are_refused_where_they_would_be_alike():
+    with pytest.raises(ValueError, match="divides dim"):
+        SparseVector.symbol("a", 10000, 4000)
+
+
+def test_indices_half_the_dim_apart_do_not_stay_so():
+    bound = SparseVector.random(4000, seed=1) * SparseVector(np.arange(64) * 256)
+    assert (bound & warm.permute(bound, 8192)).active.mean() < 2 * 64 * 64 / DIM

@@ -34,6 +34,7 @@ from warm._core import (
 from warm.coded import CodedStore
 from warm.factor import Factors, factorize, unbundle
 from warm.memory import FrozenMemory, HolographicMemory, PhaseVectorMemory, Shards
+from warm.metabolism import Metabolism
 from warm.planning import Plan, plan
 from warm.store import Event, Report, Store, load, repair, verify
 from warm.store import open as open  # not in __all__, where * would hide the built-in
@@ -52,6 +53,7 @@ __all__ = [
     "HolographicMemory",
     "Match",
     "Matches",
+    "Metabolism",
     "PhaseVector",
     "PhaseVectorMemory",
     "Plan",

@@ -14,7 +14,19 @@ import numpy as np
 from warm import _core, _times
 from warm._core import PhaseVector
 
-__all__ = ["Angle", "Embedding", "Encoder", "Geo", "Number", "Point", "Record", "Sequence", "Symbol", "Text", "Time"]
+__all__ = [
+    "Angle",
+    "Embedding",
+    "Encoder",
+    "Geo",
+    "Number",
+    "Point",
+    "Record",
+    "Sequence",
+    "Symbol",
+    "Text",
+    "Time",
+]
 
 
 class Encoder:

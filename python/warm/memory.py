@@ -154,6 +154,9 @@ class PhaseVectorMemory(_Writable, kind=1):
     def __iter__(self) -> Iterator[Any]:
         return iter(self.keys())
 
+    def _upkeep(self) -> _core.Upkeep:
+        return _core.Upkeep(self._native)
+
 
 class _OneField(Memory):
     @property

@@ -164,7 +164,8 @@ class BloomBundle(_Bundle, kind=5):
     """The OR of its items' vectors, at a bit a cell. Adding an item again changes nothing.
 
     `score` is the containment: the share of an item's indices that are set, corrected for density
-    so that a member has 1 and a stranger about 0. `len` estimates the different items.
+    so that a member has 1 and a stranger about 0. `len` estimates the different items. Once every
+    bit is set, all scores are 0 and that estimate stops.
 
     >>> seen = BloomBundle.for_capacity(1000, error_rate=1e-6)
     >>> seen.update(["Lima", "Oslo"])

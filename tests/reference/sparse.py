@@ -40,7 +40,7 @@ def name_of(role):
 def _permutation(name, dim):
     """`P` and its inverse."""
     n = ilog2(pow2(dim))
-    rounds = [(w | 1, w >> 32) for w in (mix(name, r) for r in range(3))]
+    rounds = [(w | 1, w >> 32) for w in (mix(name, r) for r in range(4))]
     undone = [(pow(times, -1, 2**n), plus) for times, plus in reversed(rounds)]
 
     def fold(x):
@@ -94,8 +94,11 @@ def similarity(a, b):
     return len(set(a) & set(b)) / either if either else 1.0
 
 
-def thin(vector, active, seed=0):
-    return sorted(sorted(vector, key=functools.partial(mix, mix(seed, 0)))[:active])
+def thin(vector, active, seed=0, fixed=False):
+    ranks = [mix(mix(seed, 0), index) for index in vector]
+    if not fixed:
+        ranks = map(mix, ranks, vector[1:] + vector[:1])
+    return sorted(index for _, index in sorted(zip(ranks, vector, strict=True))[:active])
 
 
 def ranked(counts):

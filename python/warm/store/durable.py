@@ -1,7 +1,7 @@
 """`warm.open`: memories whose every write is in the file before it returns."""
 
 import os
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Iterable, Sized
 from contextlib import AbstractContextManager
 from typing import Any, Literal, NamedTuple, NoReturn, Self, cast
 
@@ -18,6 +18,7 @@ _WRITES = frozenset(
     {"add", "add_many", "correct", "delete", "insert", "insert_many"}
     | {"merge", "remove", "remove_many", "set"}
 )
+_UPKEEP_WRITES = frozenset({"cycle", "recall", "recall_many", "set_pin"})
 
 
 class Event(NamedTuple):
@@ -32,20 +33,26 @@ class Event(NamedTuple):
 
 
 class _Routed:
-    """Stands in for the native memory, and makes each of its calls through the handle."""
+    """Stands in for a native object, and makes each of its calls through the handle."""
 
-    def __init__(self, handle: Handle) -> None:
-        self._handle = handle
-        native: Any = handle.mirror.storage.memory
-        self._native, self.kind, self.settings = native, native.kind, native.settings
+    def __init__(self, handle: Handle, native: Any, writes: frozenset[str]) -> None:
+        self._handle, self._native, self._writes = handle, native, writes
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        method = getattr(self._native, name)
+    def __getattr__(self, name: str) -> Any:
+        method, mirror = getattr(self._native, name), self._handle.mirror
+        if name in ("kind", "settings"):  # these never change
+            setattr(self, name, method)
+            return method
+
+        def job(*arguments: Any) -> Any:
+            if isinstance(self._native, _core.Upkeep):
+                mirror.restore_upkeep()
+            return method(*arguments)
 
         def routed(*arguments: Any) -> Any:
             if name.endswith("_many"):
                 arguments = tuple(map(_gathered, arguments))
-            return self._handle.call(lambda: method(*arguments), write=name in _WRITES)
+            return self._handle.call(lambda: job(*arguments), write=name in self._writes)
 
         return routed
 
@@ -61,7 +68,7 @@ class Store(Stored):
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
-        self._native = cast(_core.Stored, _Routed(handle))
+        self._native = cast(_core.Stored, _Routed(handle, handle.mirror.storage.memory, _WRITES))
 
     def transaction(self) -> AbstractContextManager[None]:
         """Make the writes in a `with` block durable together at its end, or on an exception none.
@@ -108,7 +115,7 @@ class Store(Stored):
         return own.exists() and own.samefile(path)
 
     def _whole(self) -> _core.Stored:
-        return self._handle.call(self._handle.mirror.storage.snapshot)
+        return self._handle.call(self._handle.mirror.snapshot)
 
     def __enter__(self) -> Self:
         return self
@@ -126,7 +133,9 @@ class Store(Stored):
 
 
 class OpenPhaseVectorMemory(Store, PhaseVectorMemory):
-    pass
+    def _upkeep(self) -> _core.Upkeep:
+        native = _core.Upkeep(cast(_core.Memory, self._handle.mirror.storage.memory))
+        return cast(_core.Upkeep, _Routed(self._handle, native, _UPKEEP_WRITES))
 
 
 class OpenHolographicMemory(Store, HolographicMemory):

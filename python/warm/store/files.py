@@ -1,7 +1,8 @@
 """Whole files: save, load, verify and repair."""
 
 import os
-from collections.abc import Generator
+from collections import deque
+from collections.abc import Generator, Iterator
 from typing import Any, NamedTuple
 
 from warm import encode
@@ -43,9 +44,17 @@ def load(path: Path) -> Any:
         seal, storage = db.seal(), Storage.empty(db.settings)
         storage.attach(db.page(seal.root), db.page)
         storage.detach()
-        for link, entry in db.entries(db.origin, seal):
-            if link.entries > seal.paged:
-                replay(storage, link, entry)
+
+        def journal() -> Iterator[bytes]:
+            for link, entry in db.entries(db.origin, seal):
+                if link.entries > seal.paged:
+                    replay(storage, link, entry)
+                yield entry
+
+        # One pass checks the chain, replays what the pages lack, and gathers any strengths.
+        entries = journal()
+        storage.restore_upkeep(entries)
+        deque(entries, maxlen=0)
     return wrap(storage.memory)
 
 

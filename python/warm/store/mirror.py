@@ -7,7 +7,7 @@ so that a write costs little and opening replays little.
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from warm._core import Storage, VerificationError
+from warm._core import Filter, Storage, Stored, VerificationError
 from warm.store.database import Database, Seal
 from warm.store.files import replay
 
@@ -35,6 +35,9 @@ class Mirror:
         self._tail_records = self._tail_bytes = 0
         db.try_begin(write=False)
         self.storage = Storage.empty(db.settings)
+        # A bundle's one page may be huge, and its records replay in no time.
+        cells = self.storage.memory.nbytes() if isinstance(self.storage.memory, Filter) else 0
+        self._longest_tail = max(_TAIL_RECORDS, cells // 256)
         self._catch_up()
         db.rollback()
 
@@ -74,6 +77,14 @@ class Mirror:
             yield entry
         yield from self.pending
 
+    def restore_upkeep(self) -> None:
+        """Pages have no strengths, so the first call that needs them reads the whole journal."""
+        self.storage.restore_upkeep(self.journal())
+
+    def snapshot(self) -> Stored:
+        self.restore_upkeep()
+        return self.storage.snapshot()
+
     def tip(self) -> Seal:
         """The end of the journal, as it will be if the transaction commits."""
         seal = self.db.seal()
@@ -86,13 +97,14 @@ class Mirror:
         self._known = None
         for entry in self.pending:
             seal = self.db.append(seal, entry)
-        is_due = self._tail_records >= _TAIL_RECORDS or self._tail_bytes >= _TAIL_BYTES
+        is_due = self._tail_records >= self._longest_tail or self._tail_bytes >= _TAIL_BYTES
         if seal.paged < seal.entries and (checkpoint or is_due):
             seal = self._checkpoint(seal)
         self._seal_with(seal, changed=seal != start)
 
     def compact(self) -> None:
         root = self._seal().root
+        self.restore_upkeep()
         self._known = None
         seal = self.db.origin._replace(root=root)
 

@@ -204,6 +204,26 @@ impl Field {
         })
     }
 
+    /// Each dimension times its length over the mean length, so the strong grow. Without
+    /// `keep_phase` it is the correlation with itself, which has no phases left.
+    pub fn resonate(&self, keep_phase: bool) -> Result<Self> {
+        self.rescaled(|[x, y], length, mean| {
+            (if keep_phase { [x, y] } else { [length, 0] }).map(|part| part * length / mean)
+        })
+    }
+
+    /// Each dimension at the mean length, unless it is zero.
+    pub fn whiten(&self) -> Result<Self> {
+        self.rescaled(|pair, length, mean| pair.map(|part| part * mean / length.max(1)))
+    }
+
+    fn rescaled(&self, rule: impl Fn([i128; 2], i128, i128) -> [i128; 2]) -> Result<Self> {
+        let pairs = self.sums.as_chunks::<2>().0.iter().map(|pair| pair.map(i128::from));
+        let length = |[x, y]: [i128; 2]| (x * x + y * y).isqrt();
+        let mean = (pairs.clone().map(length).sum::<i128>() / self.dim() as i128).max(1);
+        Self::from_wide(pairs.flat_map(|pair| rule(pair, length(pair), mean)))
+    }
+
     /// The stored form: the narrowest width in bytes that holds every sum, then the sums.
     pub fn pack(&self) -> Vec<u8> {
         let width = self.bits().div_ceil(8) as usize;

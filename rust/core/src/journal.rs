@@ -10,7 +10,7 @@ const ENTRY_BYTES: usize = 1 << 20;
 pub type Sink<'a> = &'a mut dyn FnMut(Vec<u8>) -> Result<()>;
 pub(crate) type RecordSink<'a> = &'a mut dyn FnMut(Record<'_>) -> Result<()>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Action {
     Add = 1,
     Remove,
@@ -21,9 +21,22 @@ pub enum Action {
     Sums,
     /// Part of a snapshot: facts with this value, whose keys are not known.
     Count,
+    /// The rest are the upkeep of a growing memory.
+    Strength,
+    Forget,
+    Pin,
+    Unpin,
+    Ticks,
+    Decay,
 }
 
-#[derive(Clone, Copy, Debug)]
+impl Action {
+    pub fn is_upkeep(self) -> bool {
+        self >= Self::Strength
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Record<'a> {
     pub action: Action,
     pub key: &'a [u8],
@@ -45,8 +58,21 @@ impl<'a> Record<'a> {
         let (mut reader, mut records) = (Reader(entry), Vec::new());
         while !reader.is_empty() {
             let code = reader.byte()?;
-            let mut known = [Add, Remove, AddVector, RemoveVector, Sums, Count].into_iter();
-            let Some(action) = known.find(|&action| action as u8 == code) else {
+            const KNOWN: [Action; 12] = [
+                Add,
+                Remove,
+                AddVector,
+                RemoveVector,
+                Sums,
+                Count,
+                Strength,
+                Forget,
+                Pin,
+                Unpin,
+                Ticks,
+                Decay,
+            ];
+            let Some(&action) = KNOWN.get(usize::from(code).wrapping_sub(1)) else {
                 return Err(Error::Damaged(format!("{code} is not a kind of record")));
             };
             let (key, value, count) = (reader.bytes()?, reader.bytes()?, reader.word()?);

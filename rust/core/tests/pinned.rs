@@ -65,7 +65,7 @@ fn every_kernel_gives_the_pinned_digests_and_answers() {
         kernels::choose(kernel).unwrap();
         for case in cases {
             let (memory, name) = (build(case), &case["encoder"]);
-            assert_eq!(hex(&memory.digest()), case["digest"], "{name} on {kernel}");
+            assert_eq!(hex(&memory.digest().unwrap()), case["digest"], "{name} on {kernel}");
             let cues = Keys::Plain(keys(memory.settings().unwrap().encoder(), &case["cues"]));
             let rankings = memory.rank(&cues, 0..cues.count(), Ask::BEST).unwrap();
             let answers = rankings.iter().map(|ranking| {

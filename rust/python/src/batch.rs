@@ -73,6 +73,9 @@ pub fn numbers<E: Element + Copy, T>(
         views.iter_mut().zip(row).for_each(|(out, &element)| *out = view(element));
         let item = convert(&views).raise();
         items.push(item.map_err(|error| located(array.py(), error, name, items.len()))?);
+        if items.len().is_multiple_of(1 << 12) {
+            array.py().check_signals()?;
+        }
     }
     Ok(items)
 }

@@ -71,6 +71,20 @@ impl Field {
         Ok(PhaseVector::of(self.0.normalize(to_levels(levels)?).raise()?, true))
     }
 
+    /// A new field in which each dimension is scaled by its length over the mean length.
+    ///
+    /// Without `keep_phase` this is the field's correlation with itself, which erases its facts.
+    /// Either way they can no longer be removed exactly.
+    #[pyo3(signature = (*, keep_phase=true))]
+    fn resonate(&self, keep_phase: bool) -> PyResult<Self> {
+        self.0.resonate(keep_phase).raise().map(Self)
+    }
+
+    /// A new field with a flat spectrum: every dimension that is not zero gets the mean length.
+    fn whiten(&self) -> PyResult<Self> {
+        self.0.whiten().raise().map(Self)
+    }
+
     /// Turn each dimension by the key's phase, and round. A batch of keys gives a list of fields.
     fn bind(&self, key: &Bound<'_, PhaseVector>) -> PyResult<Py<PyAny>> {
         self.turned(key.py(), key.get(), false)

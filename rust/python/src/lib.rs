@@ -12,6 +12,7 @@ mod factor;
 mod field;
 mod matches;
 mod memory;
+mod metabolism;
 mod scalars;
 mod sparse;
 mod storage;
@@ -86,6 +87,7 @@ mod _core {
         get_kernels, get_threads,
         matches::{Decoded, Match, Matches},
         memory::Memory,
+        metabolism::Upkeep,
         rounding_noise, set_kernels, set_threads,
         sparse::{
             book::SparseCodebook,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyIterator};
 use warm_core::hash::{Hash, hash};
-use warm_core::memory::{self, Keys, Memory as Core, Need, Page, Source};
+use warm_core::memory::{self, Growing, Keys, Memory as Core, Need, Page, Source};
 use warm_core::{Error, Result};
 
 use crate::error::{Raise, callback};
@@ -93,6 +93,28 @@ impl Storage {
     /// Reads all the pages that are left, and forgets their source.
     fn detach(&self, py: Python<'_>) -> PyResult<()> {
         self.write(py, 0, Core::detach)
+    }
+
+    /// Reads the strengths from the whole `journal`, unless the memory has them or needs none.
+    fn restore_upkeep(&self, py: Python<'_>, journal: Py<PyIterator>) -> PyResult<()> {
+        let core = &self.memory.get().core;
+        let lacking = |core: &Core| {
+            core.growing()
+                .ok()
+                .filter(|tree| !tree.has_upkeep())
+                .map(|tree| tree.settings().clone())
+        };
+        let Some(settings) = core.read(py, 0, lacking) else { return Ok(()) };
+        let mut next_entry = || {
+            callback(|py| {
+                let entry = journal.bind(py).clone().next().transpose()?;
+                entry
+                    .map(|entry| entry.extract::<&[u8]>().map(<[u8]>::to_vec).map_err(PyErr::from))
+                    .transpose()
+            })
+        };
+        let upkeep = Growing::read_upkeep(settings.encoder(), &mut next_entry).raise()?;
+        self.write(py, 0, |core| core.growing_mut().map(|tree| tree.restore_upkeep(upkeep)))
     }
 
     fn starts_filled(&self, py: Python<'_>) -> bool {

@@ -34,8 +34,8 @@ impl Stored {
         Ok(self.core.read(py, SLOW, Core::nbytes))
     }
 
-    fn digest(&self, py: Python<'_>) -> String {
-        hex(&self.core.read(py, SLOW, Core::digest))
+    fn digest(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(hex(&self.core.read(py, SLOW, Core::digest).raise()?))
     }
 }
 

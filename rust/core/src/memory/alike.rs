@@ -37,7 +37,7 @@ const LEAST_BACKGROUND: usize = 8;
 /// A score, the copies of the fact that earned it, its value and its key.
 type Scored<'a> = (f64, u64, &'a Atom, &'a Key);
 /// The answers, and the key of the first.
-type Answer<'a> = (Ranking, Option<&'a Key>);
+pub type Answer<'a> = (Ranking, Option<&'a Key>);
 
 /// Ranks each of `cues` against `shards`, which pairs every leaf with its field.
 pub fn rank<'a>(
@@ -137,7 +137,10 @@ fn decide<'a>(
 ) -> Answer<'a> {
     let (layout, min_score) = (Layout::of(settings), settings.standard.min_score());
     let mut matcher = Matcher::new(settings.encoder(), cue.bytes());
-    let fidelity = matcher.fidelity();
+    // An embedding's vector keeps more of a higher cosine.
+    let (least, is_embedding) =
+        (matcher.fidelity(), matches!(settings.encoder(), Encoder::Embedding(_)));
+    let fidelity = |score: f64| if is_embedding { least + score * score / 6.0 } else { least };
     let mut best = Best { scored: Vec::new(), depth: ask.depth(), bar: 0.0 };
     let mut rescore = |place: usize, best: &mut Best<'a>| {
         let key = key_of(&shards[place / MAX_ROWS].0.rows[place % MAX_ROWS]);
@@ -147,13 +150,18 @@ fn decide<'a>(
         scan.rows.as_flattened_mut()[place] = NONE;
         rescore(place, &mut best);
     }
-    if let Some(&(last, ..)) =
-        best.trim().iter().take(ask.limit).rfind(|found| found.0 >= min_score)
-    {
-        // Three deviations of a full shard's crosstalk.
+    let offers = best.trim();
+    let last =
+        offers.iter().take(ask.limit).rfind(|offer| offer.0 >= min_score).map(|offer| offer.0);
+    // Keys that share a field or a direction with the cue can crowd a better one out of the lead.
+    let is_crowded =
+        *settings.encoder() != Encoder::Text && offers.first().is_some_and(|offer| offer.0 > 0.0);
+    if let Some((last, halvings)) = last.zip(Some(0)).or(is_crowded.then_some((min_score, 1))) {
+        // Three deviations of a full shard's crosstalk, or half that if there may be no answer.
         let slack =
             ((9 * layout.rows_per_shard() as u64) << (2 * ROUGH_BITS - 1)) / layout.dim as u64;
-        let floor = (last * fidelity * f64::from(1 << ROUGH_BITS)) as i32 - slack.isqrt() as i32;
+        let floor = (last * fidelity(last) * f64::from(1 << ROUGH_BITS)) as i32
+            - (slack.isqrt() >> halvings) as i32;
         scan.at_least(floor).for_each(|place| rescore(place, &mut best));
     }
     let best = best.trim();

@@ -33,6 +33,10 @@ impl FactTable {
         self.len
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&Key, &Tally<Atom>)> {
+        self.values.iter()
+    }
+
     /// The different keys.
     pub fn keys(&self) -> usize {
         self.values.len()

@@ -9,6 +9,7 @@ use super::layout::Layout;
 use super::row::Row;
 use super::shard::{MAX_DIM, MAX_ROWS, Shard};
 use super::trie::{Leaf, ROOT, Trie};
+use super::upkeep::Upkeep;
 use super::{Settings, ShardLoad, alike, check_room, nearby};
 use crate::atom::{Atom, View};
 use crate::encode::{Encoder, Key};
@@ -16,7 +17,7 @@ use crate::error::ensure;
 use crate::evidence::{Ask, Match, Ranking};
 use crate::journal::{Action, Log, Record, RecordSink};
 use crate::kernels::{BLOCK, prefetch};
-use crate::{Error, Result, parallel};
+use crate::{Result, parallel};
 
 /// Finding one fact's address costs about as much as touching this many dimensions.
 const ADDRESS_WORK: usize = 1024;
@@ -32,6 +33,7 @@ pub struct Growing {
     pub(super) source: Option<Source>,
     /// The writes that the file does not have yet.
     pub(super) log: Option<Log>,
+    pub(super) upkeep: Option<Upkeep>,
 }
 
 impl Growing {
@@ -54,6 +56,7 @@ impl Growing {
             absent_facts: 0,
             source: None,
             log: None,
+            upkeep: Some(Upkeep::default()),
         }
     }
 
@@ -193,21 +196,24 @@ impl Growing {
                 cues.iter().map(|cue| self.exact(cue, ask).unwrap_or_default()).collect()
             }
             encoder if encoder.is_scanned() => {
-                let inexact: Vec<_> = cues.iter().filter(|cue| !self.contains(cue)).collect();
-                let shards = if inexact.is_empty() { Vec::new() } else { self.folded() };
-                let found =
-                    parallel::each(0..inexact.len(), dim * (32 + shards.len() / 4), |part| {
-                        alike::rank(settings, &self.facts, &shards, &inexact[part], ask)
-                    });
-                let mut found = found.into_iter().map(|(ranking, _)| ranking);
-                cues.iter()
-                    .filter_map(|cue| self.exact(cue, ask).or_else(|| found.next()))
-                    .collect()
+                self.scan(cues, ask).into_iter().map(|(ranking, _)| ranking).collect()
             }
             _ => parallel::each(0..cues.len(), 4 * dim, |part| {
                 nearby::rank(settings, &self.trie, &cues[part], ask, |cue| self.exact(cue, ask))
             }),
         }
+    }
+
+    pub(super) fn scan<'a>(&'a self, cues: &'a [Key], ask: Ask) -> Vec<alike::Answer<'a>> {
+        let inexact: Vec<_> = cues.iter().filter(|cue| !self.contains(cue)).collect();
+        let shards = if inexact.is_empty() { Vec::new() } else { self.folded() };
+        let work = self.settings.embedder.dim * (32 + shards.len() / 4);
+        let found = parallel::each(0..inexact.len(), work, |part| {
+            alike::rank(&self.settings, &self.facts, &shards, &inexact[part], ask)
+        });
+        let mut found = found.into_iter();
+        let exact = |cue| self.exact(cue, ask).map(|ranking| (ranking, Some(cue)));
+        cues.iter().filter_map(|cue| exact(cue).or_else(|| found.next())).collect()
     }
 
     fn exact(&self, key: &Key, ask: Ask) -> Option<Ranking> {
@@ -257,11 +263,11 @@ impl Growing {
 
     /// Applies a run of records that all have one action.
     pub(super) fn replay(&mut self, run: &[Record<'_>]) -> Result<()> {
-        let facts = run.iter().map(|&record| self.fact_of(record)).collect::<Result<Vec<_>>>()?;
+        let facts = || run.iter().map(|&record| self.fact_of(record)).collect::<Result<Vec<_>>>();
         match run[0].action {
-            Action::Add => self.insert(&facts),
-            Action::Remove => facts.iter().try_for_each(|fact| self.remove(fact)),
-            _ => Err(Error::Damaged("a record is for another kind of memory".into())),
+            Action::Add => self.insert(&facts()?),
+            Action::Remove => facts()?.iter().try_for_each(|fact| self.remove(fact)),
+            _ => self.replay_upkeep(run),
         }
     }
 }

@@ -11,6 +11,7 @@ mod growing;
 mod holographic;
 mod keys;
 mod layout;
+mod metabolism;
 mod nearby;
 mod paging;
 mod ranges;
@@ -23,6 +24,7 @@ mod stored;
 #[cfg(test)]
 mod tests;
 mod trie;
+mod upkeep;
 
 pub use any::Memory;
 pub use capacity::dims_for_recall;
@@ -48,7 +50,7 @@ pub(crate) fn check_room(held: u64, more: u64) -> Result<()> {
     ensure!(
         held.saturating_add(more) <= MAX_FACTS,
         Overflow,
-        "{more} facts on top of {held} would pass the limit of 2^40; split them between memories"
+        "{more} more on top of {held} would pass the limit of 2^40; split them between stores"
     );
     Ok(())
 }

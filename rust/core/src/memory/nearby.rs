@@ -4,6 +4,7 @@
 //! with one value are summed into a row, so a million samples in one place cost one row.
 
 use std::cmp::Reverse;
+use std::iter::zip;
 
 use smallvec::SmallVec;
 
@@ -70,6 +71,30 @@ pub fn rank(
         points.clear();
     }
     rankings
+}
+
+/// The key with this `value` that is most like `cue`, of those in reach.
+pub fn nearest_key<'a>(
+    settings: &Settings,
+    trie: &'a Trie,
+    cue: &Key,
+    value: &Atom,
+) -> Option<&'a Key> {
+    let (encoder, mut found) = (settings.encoder(), [Found::new()]);
+    let position = encoder.position(cue);
+    Search::new(trie, Layout::of(settings).cell_mask()).within(
+        &[raised(&position)],
+        REACH,
+        &mut found,
+    );
+    let rows = found[0].iter().flat_map(|&(leaf, rows)| rows_in(rows).map(|row| &leaf.rows[row]));
+    let cells = rows.filter_map(|row| match row {
+        Row::Cell { value: own, keys, .. } if own == value => Some(keys),
+        _ => None,
+    });
+    let distance =
+        |key| zip(encoder.position(key), &position).map(|(a, b)| (a - b).pow(2)).sum::<i128>();
+    cells.flat_map(|keys| keys.iter()).map(|(key, _)| key).min_by_key(|&key| (distance(key), key))
 }
 
 fn vote(

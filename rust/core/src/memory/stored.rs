@@ -8,7 +8,7 @@ use super::trie::{Filed, ROOT};
 use super::{Growing, Holographic, Memory, Settings};
 use crate::atom::Atom;
 use crate::coded::Coded;
-use crate::error::damage_in;
+use crate::error::{damage_in, ensure};
 use crate::hash::{Hash, hash};
 use crate::journal::{Action, Log, Record, RecordSink, Sink};
 use crate::sparse::filter::{Filter, Layout};
@@ -105,15 +105,15 @@ impl Memory {
     }
 
     /// Covers the settings, the contents and the fields, and nothing of their history.
-    pub fn digest(&self) -> Hash {
-        let written = self.pages(true, &mut |_| Ok(())).expect("the sink cannot fail");
-        hash("digest", &[&hash("settings", &[&self.pack_settings()]), &written.root])
+    pub fn digest(&self) -> Result<Hash> {
+        let written = self.pages(true, &mut |_| Ok(()))?;
+        Ok(hash("digest", &[&hash("settings", &[&self.pack_settings()]), &written.root]))
     }
 
     /// Emits the journal that rebuilds the present contents from empty.
     pub fn entries(&self, sink: Sink<'_>) -> Result<()> {
         Log::stream(
-            |emit| by_paging!(self, tree => tree.records(emit), page => page.records(emit)),
+            |emit| by_paging!(self, tree => tree.records(emit).and_then(|()| tree.upkeep_records(emit)), page => page.records(emit)),
             sink,
         )
     }
@@ -122,6 +122,13 @@ impl Memory {
     /// Returns how many records it has, and whether any is part of a snapshot.
     pub fn replay(&mut self, entry: &[u8], place: &str) -> Result<(usize, bool)> {
         let records = Record::read_all(entry).map_err(|error| damage_in(place, error))?;
+        let is_foreign =
+            self.growing().is_err() && records.iter().any(|one| one.action.is_upkeep());
+        ensure!(
+            !is_foreign,
+            Damaged,
+            "cannot read {place}: a record is for another kind of memory"
+        );
         let log = self.swap_log(None);
         let mut runs = records.chunk_by(|a, b| a.action == b.action);
         let replayed = runs.try_for_each(
@@ -152,6 +159,8 @@ impl Memory {
             _ => {
                 let mut body = Vec::new();
                 self.entries(&mut |entry| {
+                    let too_large = Error::Allocation((body.len() + entry.len()) as u128);
+                    body.try_reserve(entry.len()).map_err(|_| too_large)?;
                     body.extend(entry);
                     Ok(())
                 })?;
@@ -184,6 +193,7 @@ impl Memory {
     pub fn attach(&mut self, root: &[u8], source: Source) -> Result<()> {
         by_paging!(self, tree => {
             *tree = Growing::sharing(tree.settings.clone());
+            tree.upkeep = None;
             return tree.attach(root, source);
         }, page => page.clear()?);
         self.replay(root, "the root page").map(drop)

@@ -93,7 +93,7 @@ proptest! {
             }
 
             let (mut fresh, mut expected) = (holding(&encoder, &held), File::default());
-            prop_assert_eq!((memory.total(), memory.digest()), (fresh.total(), fresh.digest()));
+            prop_assert_eq!((memory.total(), memory.digest().unwrap()), (fresh.total(), fresh.digest().unwrap()));
             expected.checkpoint(&mut fresh);
             prop_assert!(*file.0.lock().unwrap() == *expected.0.lock().unwrap());
         }
@@ -111,6 +111,6 @@ proptest! {
         }
         let mut joined = holding(&encoder, &[]);
         joined.attach(&edges, Source(Arc::new(|_| panic!("joining needs no inner page")))).unwrap();
-        prop_assert_eq!(joined.digest(), whole.digest());
+        prop_assert_eq!(joined.digest().unwrap(), whole.digest().unwrap());
     }
 }

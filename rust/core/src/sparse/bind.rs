@@ -170,7 +170,7 @@ impl Mover for Flip {
     }
 }
 
-/// Three affine maps modulo a power of two, with the high half folded into the low between them.
+/// Four affine maps modulo a power of two, with the high half folded into the low between them.
 /// That needs no table, so a role costs nothing to set up. Its inverse has the same form.
 struct Shuffle {
     dim: usize,
@@ -185,7 +185,7 @@ impl Mover for Shuffle {
         let (spare, half) = (I::BITS - bits, bits.div_ceil(2));
         let (top, last) = (I::cut(u32::MAX << spare), I::cut((self.dim - 1) as u32));
         let step = |round: u32| {
-            let word = mix(role, if self.backwards { 2 - round } else { round });
+            let word = mix(role, if self.backwards { 3 - round } else { round });
             let (mut factor, mut term) = (word as u32 | 1, (word >> 32) as u32);
             if self.backwards {
                 factor = inverse(factor);
@@ -193,11 +193,12 @@ impl Mover for Shuffle {
             }
             (I::cut(factor), I::cut(term) << spare)
         };
-        let [first, second, third] = [step(0), step(1), step(2)];
+        let [first, second, third, fourth] = [step(0), step(1), step(2), step(3)];
         let shuffle = |index: I| {
             let affine = |x: I, (factor, term): (I, I)| x.times(factor).plus(term);
             let fold = |x: I| x ^ ((x >> half) & top);
-            affine(fold(affine(fold(affine(index << spare, first)), second)), third) >> spare
+            let halfway = fold(affine(fold(affine(index << spare, first)), second));
+            affine(fold(affine(halfway, third)), fourth) >> spare
         };
         let start = out.len();
         append_mapped(indices, out, shuffle);

@@ -132,21 +132,34 @@ impl Vectors {
     }
 
     pub fn combine(&self, other: &Self, keep: Keep) -> Result<Self> {
-        on_indices!(&self.indices, &other.indices, a, b => self.combine_rows(other, [a, b], keep))
+        let (few, many) = if other.count() == 1 { (other, self) } else { (self, other) };
+        let count = self.paired(other)?;
+        on_indices!(&many.indices, &few.indices, a, b => many.combine_rows(few, [a, b], count, keep))
     }
 
-    fn combine_rows<I: Index>(&self, other: &Self, [a, b]: [&[I]; 2], keep: Keep) -> Result<Self> {
-        let (count, mut marks) = (self.paired(other)?, I::Marks::new(self.space.dim));
+    fn combine_rows<I: Index>(
+        &self,
+        other: &Self,
+        [a, b]: [&[I]; 2],
+        count: usize,
+        keep: Keep,
+    ) -> Result<Self> {
+        let [mut in_a, mut in_b] = [(); 2].map(|()| I::Marks::new(self.space.dim));
         let width = if keep.lone { self.typical_width() + other.typical_width() } else { 0 };
         Self::build(self.space, count, width, |index, row| {
             let (a, b) = (&a[self.span(index)], &b[other.span(index)]);
+            if index == 0 || other.count() > 1 {
+                in_b.hold_only(b);
+            }
+            let b = if keep.lone { b } else { &[] };
+            in_a.hold_only(a);
             row.resize(a.len() + b.len(), 0);
             let (out, mut len) = (&mut row[..], 0);
-            for (ours, theirs, keep_shared) in [(a, b, keep.shared), (b, a, false)] {
-                marks.hold_only(theirs);
+            for (ours, theirs, keep_shared) in [(a, &in_b, keep.shared), (b, &in_a, false)] {
                 for &index in ours {
                     out[len] = index.into();
-                    len += usize::from(if marks.has(index.at()) { keep_shared } else { keep.lone });
+                    len +=
+                        usize::from(if theirs.has(index.at()) { keep_shared } else { keep.lone });
                 }
             }
             row.truncate(len);

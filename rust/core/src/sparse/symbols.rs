@@ -23,7 +23,16 @@ pub struct Symbols {
 
 impl Symbols {
     pub fn new(space: Space, active: usize, seed: u64) -> Result<Self> {
-        Self::with_purpose("sparse", space, active, seed)
+        let symbols = Self::with_purpose("sparse", space, active, seed)?;
+        // Labels meet more often in short stretches, which shows if there are many very short ones.
+        let (len, longer) = symbols.stretch;
+        ensure!(
+            longer == 0 || 4 * active <= len.saturating_pow(5),
+            Invalid,
+            "with {space}, unrelated labels of {active} indices would be alike; use fewer, or a \
+             number that divides dim"
+        );
+        Ok(symbols)
     }
 
     fn with_purpose(purpose: &str, space: Space, active: usize, seed: u64) -> Result<Self> {

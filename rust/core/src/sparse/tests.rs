@@ -60,7 +60,7 @@ proptest! {
         dim in 2..40usize,
         batches in prop::collection::vec((0..5i128, 1..3000usize), 1..6),
     ) {
-        let layout = Layout::new(dim, dim.div_ceil(3), 0, 1.0, true).unwrap();
+        let layout = Layout::new(dim, dim.div_ceil(6), 0, 1.0, true).unwrap();
         let (mut filter, mut counts) = (Filter::new(layout).unwrap(), vec![0u64; dim]);
         for adds in [true, false] {
             for &(label, copies) in &batches {

@@ -86,7 +86,7 @@ impl Vectors {
             fill(index, &mut row)?;
             bounds.push(on_indices!(&mut indices, all => append(all, &row)?));
         }
-        let width = bounds.get(1).copied().or(space.blocks).unwrap_or(0);
+        let width = bounds.get(1).copied().or(space.blocks).unwrap_or(width);
         let is_even = bounds.windows(2).all(|pair| pair[1] - pair[0] == width);
         let shape = if is_even { Shape::Even { count, width } } else { Shape::Uneven(bounds) };
         Ok(Self { space, indices, shape })

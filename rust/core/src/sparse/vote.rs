@@ -33,12 +33,18 @@ impl Vectors {
         })
     }
 
-    /// Cuts each row to the `active` indices that come first in one random order.
-    pub fn thin(&self, active: usize, seed: u64) -> Result<Self> {
-        let salt = mix(seed, 0);
+    /// Cuts each row to the `active` indices that rank lowest.
+    ///
+    /// A rank depends on the next index as well, unless the order is `fixed`. One order for
+    /// all would crowd every result into the same few indices, and make unrelated ones alike.
+    pub fn thin(&self, active: usize, seed: u64, fixed: bool) -> Result<Self> {
+        let (salt, context) = (mix(seed, 0), if fixed { 1 } else { 2 });
         Self::build(self.space, self.count(), active.min(self.typical_width()), |index, row| {
-            self.read(index, row);
-            keep_lowest(row, active, |&index| mix(salt, index));
+            let all = self.sorted(index);
+            let rank = |at: usize| (at..at + context).map(|at| all[at % all.len()]).fold(salt, mix);
+            let mut ranked: Vec<_> = (0..all.len()).map(|at| (rank(at), all[at])).collect();
+            keep_lowest(&mut ranked, active, |&ranked| ranked);
+            row.extend(ranked.into_iter().map(|(_, index)| index));
             Ok(())
         })
     }

@@ -27,9 +27,9 @@ use crate::{arrays, batch, scalars};
 
 #[pyclass(frozen, extends = Stored, module = "warm._core")]
 pub struct Memory {
-    core: Arc<Shared<Core>>,
+    pub core: Arc<Shared<Core>>,
     // These never change, so they are read without the lock.
-    settings: Arc<Settings>,
+    pub settings: Arc<Settings>,
     kind: Kind,
     warned: AtomicBool,
 }

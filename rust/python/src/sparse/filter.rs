@@ -222,6 +222,8 @@ impl Filter {
                 work::run(py, vectors.total(), || change.push_vectors(vectors))
             },
         )?;
+        // A Ctrl-C from meanwhile would make this call seem to fail, so then it must fail.
+        py.check_signals()?;
         self.finish(py, &mut change.into_inner())
     }
 
@@ -233,7 +235,8 @@ impl Filter {
         of_vectors: impl Fn(&filter::Filter, &Vectors) -> Result<Vec<T>> + Sync,
     ) -> PyResult<Bound<'py, PyArray1<T>>> {
         let (py, core) = (items.py(), self.core.snapshot(items.py()));
-        let (filter, answers) = (core.filter().raise()?, RefCell::new(Vec::new()));
+        let (filter, len) = (core.filter().raise()?, items.len().unwrap_or(0));
+        let answers = RefCell::new(reserve(len)?);
         walk(
             items,
             #[inline(always)]

@@ -3,6 +3,7 @@
 use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 use warm_core::atom::Atom;
 use warm_core::sparse::{Keep, Space, Symbols, Vectors};
 
@@ -14,7 +15,8 @@ use crate::{batch, scalars};
 
 /// A set of active indices out of `dim`, or a batch of such sets.
 ///
-/// `indices` is an integer array of shape (active,) or (count, active). Vectors never change:
+/// `indices` is an integer array of shape (active,) or (count, active), or a list of rows of any
+/// sizes. Vectors never change:
 /// `role * filler` binds by the role's permutation, and `bound / role` undoes that. `|`, `&` and
 /// `^` work as on sets, and a batch can be indexed and sliced.
 #[pyclass(frozen, extends = IndexSets, module = "warm.sparse")]
@@ -29,8 +31,22 @@ impl SparseVector {
         #[pyo3(from_py_with = scalars::dim)] dim: usize,
     ) -> PyResult<PyClassInitializer<Self>> {
         let wanted = "indices are integers (see also from_dense)";
-        let base = from_rows(&batch::listed_if_set(indices)?, wanted, |count, width, all| {
-            Vectors::from_indices(dim, count, width, all)
+        let read = |rows: &Bound<'_, PyAny>| {
+            from_rows(&batch::listed_if_set(rows)?, wanted, |count, width, all| {
+                Vectors::from_indices(dim, count, width, all)
+            })
+        };
+        let base = read(indices).or_else(|error| {
+            // Rows of different sizes make no array.
+            let rows = indices.cast::<PyList>().ok();
+            let rows = rows.and_then(|rows| batch::objects(rows, "indices", read).ok());
+            let rows = rows
+                .filter(|rows| rows.iter().all(|row| row.single) && !rows.is_empty())
+                .ok_or(error)?;
+            let rows: Vec<_> = rows.iter().map(|row| &*row.vectors).collect();
+            Vectors::stack(&rows)
+                .raise()
+                .map(|all| IndexSets { vectors: all.into(), single: false })
         });
         Ok(PyClassInitializer::from(base?).add_subclass(Self))
     }
@@ -90,15 +106,19 @@ impl SparseVector {
         IndexSets::wrap(flags.py(), Vectors::from_dense(dim, ones.as_slice()?).raise()?, single)
     }
 
-    /// At most `active` of the indices: the first in one random order, so alike vectors stay alike.
-    #[pyo3(signature = (active, seed=0))]
+    /// At most `active` of the indices, chosen by their context so that alike vectors stay alike.
+    ///
+    /// `fixed` takes the first in one random order instead. That makes unrelated vectors alike too,
+    /// so error rates do not hold for the results.
+    #[pyo3(signature = (active, seed=0, *, fixed=false))]
     fn thin(
         this: &Bound<'_, Self>,
         #[pyo3(from_py_with = scalars::active)] active: usize,
         #[pyo3(from_py_with = scalars::seed)] seed: u64,
+        fixed: bool,
     ) -> PyResult<Py<IndexSets>> {
         let batch = this.as_super().get();
-        let thin = || batch.vectors.thin(active, seed);
+        let thin = || batch.vectors.thin(active, seed, fixed);
         IndexSets::compute(this.py(), 8 * batch.work(), batch.single, thin)
     }
 

@@ -18,7 +18,7 @@ use crate::error::ensure;
 use crate::journal::Log;
 use crate::memory::{OnePage, check_room};
 
-pub const ITEM: &str = "an item is a str, bytes, int or SparseVector";
+pub const ITEM: &str = "an item is a str, bytes, int, SparseVector or BlockVector";
 
 #[derive(Clone, Debug)]
 pub struct Filter {
@@ -127,10 +127,10 @@ impl Filter {
         let (filled, wanted) = (self.cells.filled() + fresh, self.layout.error_rate);
         (filled > self.layout.limit).then(|| {
             format!(
-                "the bundle is past its error_rate of {wanted:?}: `in` now accepts {:.3}% of \
-                 strangers, and more as it fills. Size it with for_capacity, or if you only use \
+                "the bundle is past its error_rate of {wanted:?}: `in` now accepts strangers at \
+                 a rate of {:.2e}, which rises as it fills. Size it with for_capacity, or if you only use \
                  score, pass error_rate=1",
-                100.0 * self.layout.rate(filled)
+                self.layout.rate(filled)
             )
         })
     }

@@ -64,6 +64,7 @@ impl OnePage for Filter {
                     check_room(self.items, count)?;
                     self.items += count;
                 }
+                _ => unreachable!("upkeep is refused before it comes here"),
             }
         }
         if change.items > 0 { self.apply(&mut change) } else { Ok(()) }
