@@ -1,10 +1,13 @@
-"""The seven encoders. `key_bytes` takes a user's key, and the other methods take its bytes."""
+"""The encoders. `key_bytes` takes a user's key, and the other methods take its bytes."""
 
+import functools
+import itertools
 import math
 
-from reference import continuous, phases, text
+from reference import continuous, phases, structured, text
 from reference.atoms import atom, parts_of, value_of
-from reference.fixed import cos_sin, mul, quotient
+from reference.fixed import cos_sin, exp2, mul, quotient
+from reference.notation import Reader, sized
 
 EARTH_KM = 40030.229
 
@@ -20,6 +23,8 @@ def radius(resolution, period):
 
 class Encoder:
     min_score = 0.2
+    # Whether its keys are or contain texts or embeddings.
+    has_background = False
 
     def __init__(self, *arguments):
         self.arguments = [whole(argument) for argument in arguments]
@@ -33,6 +38,9 @@ class Encoder:
     def encode(self, key, dim, seed):
         return self.vector(self.key_bytes(key), dim, seed)
 
+    def fidelity(self, cue):
+        return 1.0
+
 
 class Symbol(Encoder):
     def canonical(self, key):
@@ -41,15 +49,22 @@ class Symbol(Encoder):
     def vector(self, key, dim, seed):
         return phases.draw("key", seed, key, dim)
 
+    def likeness(self, key, cue):
+        return float(key == cue)
+
 
 class Text(Encoder):
     min_score = 0.4
+    has_background = True
 
     def canonical(self, key):
         return [text.fold(key)]
 
     def vector(self, key, dim, seed):
         return text.vector(value_of(key), dim, seed)
+
+    def likeness(self, key, cue):
+        return text.overlap(value_of(key), value_of(cue))
 
 
 class Continuous(Encoder):
@@ -58,6 +73,13 @@ class Continuous(Encoder):
 
     def vector(self, key, dim, seed):
         return continuous.vector(self.position(key), dim, seed)
+
+    def gaps(self, key, cue):
+        return [abs(a - b) for a, b in zip(self.position(key), self.position(cue), strict=True)]
+
+    def likeness(self, key, cue):
+        f = 1154 * sum(min(gap, 2**18) ** 2 for gap in self.gaps(key, cue)) >> 32
+        return (exp2(-f % 256) >> -(-f // 256)) / 65536
 
 
 class Number(Continuous):
@@ -106,4 +128,139 @@ class Geo(Continuous):
         return [mul(ring, c), mul(ring, s), mul(r, up)]
 
 
-BY_NAME = {kind.__name__: kind for kind in (Symbol, Text, Number, Time, Point, Angle, Geo)}
+class Embedding(Encoder):
+    min_score = 0.6
+    has_background = True
+
+    def canonical(self, key):
+        return [structured.rounded(key)]
+
+    def vector(self, key, dim, seed):
+        return structured.projected(structured.signed(value_of(key)), dim, seed)
+
+    def likeness(self, key, cue):
+        return structured.cosine(structured.signed(value_of(key)), structured.signed(value_of(cue)))
+
+    def fidelity(self, cue):
+        return 0.75
+
+
+@functools.lru_cache(maxsize=4096)
+def members(data):
+    """The pieces of a run of `sized` bytes."""
+    reader, found = Reader(data), []
+    while reader:
+        found.append(reader.sized())
+    return tuple(found)
+
+
+class Record(Encoder):
+    min_score = 0.45
+
+    def __init__(self, /, **fields):
+        self.fields = {name: fields[name] for name in sorted(fields, key=str.encode)}
+        self.has_background = any(field.has_background for field in fields.values())
+
+    def settings(self):
+        named = (sized(name.encode()) + sized(one.settings()) for name, one in self.fields.items())
+        return atom(b"".join(named))
+
+    def canonical(self, key):
+        parts = (
+            one.key_bytes(key[name]) if name in key else b"" for name, one in self.fields.items()
+        )
+        return [b"".join(map(sized, parts))]
+
+    def present(self, key):
+        """The bytes of each field that is there."""
+        pairs = zip(self.fields, members(value_of(key)), strict=True)
+        return {name: part for name, part in pairs if part}
+
+    def vector(self, key, dim, seed):
+        terms = [
+            self.fields[name].vector(part, dim, seed)
+            + phases.draw("role", seed, name.encode(), dim)
+            for name, part in self.present(key).items()
+        ]
+        return structured.summed(terms)
+
+    def likeness(self, key, cue):
+        held, asked, total = self.present(key), self.present(cue), 0.0
+        for name, part in asked.items():
+            total += self.fields[name].likeness(held[name], part) if name in held else 0.0
+        return total / len(asked)
+
+    def fidelity(self, cue):
+        asked = self.present(cue)
+        g = 0.75 * min(self.fields[name].fidelity(part) for name, part in asked.items())
+        return g * math.sqrt(float(len(asked)) / float(len(self.fields)))
+
+
+class Sequence(Encoder):
+    min_score = 0.45
+    EDGE = None
+
+    def __init__(self, item):
+        self.item, self.has_background = item, item.has_background
+
+    def settings(self):
+        return atom(sized(self.item.settings()))
+
+    def canonical(self, key):
+        return [b"".join(sized(self.item.key_bytes(one)) for one in key)]
+
+    def neighbours(self, key):
+        return list(itertools.pairwise([self.EDGE, *members(value_of(key)), self.EDGE]))
+
+    def vector(self, key, dim, seed):
+        def side(item, number):
+            s = text.mix(seed, number)
+            if item is self.EDGE:
+                return phases.draw("edge", s, b"", dim)
+            return self.item.vector(item, dim, s)
+
+        return structured.summed([side(a, 1) + side(b, 2) for a, b in self.neighbours(key)])
+
+    def likeness(self, key, cue):
+        @functools.cache
+        def alike(held, asked):
+            if self.EDGE in (held, asked):
+                return float(held is asked)
+            return self.item.likeness(held, asked)
+
+        held, asked = self.neighbours(key), self.neighbours(cue)
+        best = [0.0] * (len(held) + 1)
+        for first, second in asked:
+            above, best = best, [0.0]
+            for j, (a, b) in enumerate(held):
+                pair = alike(a, first) * alike(b, second)
+                best.append(max(above[j + 1], best[j], above[j] + pair))
+        return best[-1] / max(len(held), len(asked))
+
+    def fidelity(self, cue):
+        g = 0.75 * min(map(self.item.fidelity, members(value_of(cue))), default=1.0)
+        return g * g / 0.75
+
+
+BY_NAME = {
+    kind.__name__: kind for kind in (Symbol, Text, Number, Time, Point, Angle, Geo, Embedding)
+}
+
+
+def from_recipe(recipe):
+    """A recipe is a name and its arguments, "Sequence" and a recipe, or a dict of recipes."""
+    if isinstance(recipe, dict):
+        return Record(**{name: from_recipe(field) for name, field in recipe.items()})
+    name, *arguments = recipe
+    return Sequence(from_recipe(*arguments)) if name == "Sequence" else BY_NAME[name](*arguments)
+
+
+def from_settings(data):
+    *arguments, last = parts_of(data)
+    if isinstance(last, str):
+        return BY_NAME[last](*arguments)
+    pieces = members(last)
+    if len(pieces) == 1:
+        return Sequence(from_settings(*pieces))
+    names, fields = map(bytes.decode, pieces[::2]), map(from_settings, pieces[1::2])
+    return Record(**dict(zip(names, fields, strict=True)))

@@ -1,5 +1,7 @@
 """Fields, and the probes that they are read through."""
 
+from math import isqrt
+
 import numpy as np
 
 from reference import phases
@@ -35,6 +37,24 @@ def normalize(field, levels=256):
     vector = np.array(nearest, np.uint8)
     ties = phases.draw("tie", 0, vector.tobytes(), len(vector), levels)
     return np.where((field == 0).all(axis=1), ties, vector)
+
+
+def _lengths(field):
+    """Each pair with its length, and the mean length."""
+    pairs = [(x, y, isqrt(x * x + y * y)) for x, y in field.tolist()]
+    return pairs, max(sum(length for _, _, length in pairs) // len(pairs), 1)
+
+
+def resonate(field, keep_phase=True):
+    pairs, mean = _lengths(field)
+    products = [(x * n, y * n) if keep_phase else (n * n, 0) for x, y, n in pairs]
+    return np.array([[towards_zero(part, mean) for part in pair] for pair in products], object)
+
+
+def whiten(field):
+    pairs, mean = _lengths(field)
+    scaled = [[towards_zero(part * mean, max(n, 1)) for part in (x, y)] for x, y, n in pairs]
+    return np.array(scaled, object)
 
 
 def similarity(field, vector):

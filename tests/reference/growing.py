@@ -4,6 +4,7 @@ from collections import Counter
 
 from reference import cues, encoders, records, trie
 from reference.memory import GROWING, Memory
+from reference.metabolism import Upkeep
 from reference.notation import hashed, u64
 from reference.shards import Shard
 
@@ -17,19 +18,25 @@ class Growing(Memory):
         super().__init__(encoder, dim, seed, error_rate, min_score)
         self.span = dim // 64 * 64
         self.leaf_size = trie.leaf_size(encoder, self.span)
-        self.counts = Counter()
+        self.counts, self.upkeep = Counter(), Upkeep()
         self._root, self._shards = None, {}
 
     def __len__(self):
         return self.counts.total()
 
     def apply(self, action, key, value, count):
+        if records.STRENGTH <= action <= records.DECAY:
+            self.upkeep.apply(action, key, value, count)
+            return
         self.counts[key, value] += {records.ADD: count, records.REMOVE: -count}[action]
         if self.counts[key, value] < 0:
             raise ValueError("there are not so many copies of this fact")
         if self.counts[key, value] == 0:
             del self.counts[key, value]
         self._root, self._shards = None, {}
+
+    def merge(self, other):
+        self.replay(b"".join(_records(other.root())))
 
     def root(self):
         if self._root is None:
@@ -55,12 +62,21 @@ class Growing(Memory):
             return cues.from_table(stored, k)
         if isinstance(self.encoder, encoders.Continuous):
             return cues.from_continuous(self, cue, k, force)
-        if isinstance(self.encoder, encoders.Text):
-            return cues.from_text(self, cue, k, force)
-        return []
+        if isinstance(self.encoder, encoders.Symbol):
+            return []
+        return cues.from_others(self, cue, k, force)
+
+    def answering_key(self, cue, value):
+        """The key of the fact that gave a cue this value."""
+        cue = self.encoder.key_bytes(cue)
+        if (cue, value) in self.counts:
+            return cue
+        if isinstance(self.encoder, encoders.Continuous):
+            return cues.nearest_heard(self, cue, value)
+        return cues.offers_to(self, cue, 1)[0].key
 
     def saved(self):
-        return _records(self.root())
+        return [*_records(self.root()), *self.upkeep.saved(self.counts)]
 
     def pages(self):
         pages = []

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from reference import codebooks, encoders, fields, phases, quantized, records
+from reference import codebooks, fields, phases, quantized, records
 from reference.atoms import atom, value_of
 from reference.evidence import Match, deviations
 from reference.memory import FROZEN, HOLOGRAPHIC, QUANTIZED, SOLVED, SPREAD, Memory
@@ -99,7 +99,7 @@ class Holographic(Memory):
         if force:
             return matches
         matches = list(itertools.takewhile(lambda match: match.score >= self.min_score, matches))
-        if not isinstance(self.encoder, encoders.Text):
+        if not self.encoder.has_background:
             return matches
         return list(itertools.takewhile(lambda match: self._beats_chance(match, book), matches))
 

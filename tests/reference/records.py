@@ -5,6 +5,7 @@ import numpy as np
 from reference.notation import Reader, sized, u64
 
 ADD, REMOVE, ADD_VECTOR, REMOVE_VECTOR, ADD_SUMS, COUNT = range(1, 7)
+STRENGTH, DROP, PIN, UNPIN, TICK, DECAY = range(7, 13)
 
 
 def record(action, key, value, count):

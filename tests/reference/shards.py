@@ -24,7 +24,7 @@ def parts_and_weight(row, encoder, dim, seed):
     phasors = {key: phases.phasors(encoder.vector(key, dim, seed)) for key in copies}
     if len(copies) == 1:
         ((key, count),) = copies.items()
-        return flat(phasors[key]), (1 if isinstance(encoder, encoders.Text) else count) << 16
+        return flat(phasors[key]), (count if isinstance(encoder, encoders.Continuous) else 1) << 16
     probe = fields.Probe(sum(phasors[key].astype(object) * count for key, count in copies.items()))
     g = (127 << 15) // max(isqrt(probe.energy // dim), 1)
     parts = np.clip((probe.pairs * g + 2**14) >> 15, -2047, 2047)

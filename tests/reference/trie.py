@@ -56,7 +56,9 @@ def rows_of(encoder, counts):
 def leaf_size(encoder, dim):
     if isinstance(encoder, encoders.Continuous):
         return min(max(dim // 128, 1), 16)
-    return min(dim // 64, 16) if isinstance(encoder, encoders.Text) else 16
+    if isinstance(encoder, encoders.Record):
+        return min(max(dim // max(64, 24 * len(encoder.fields)), 1), 16)
+    return 16 if isinstance(encoder, encoders.Symbol) else min(dim // 64, 16)
 
 
 def _agree(bits):

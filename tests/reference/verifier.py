@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reference import bundles, codebooks, codes, encoders
-from reference.atoms import parts_of, value_of
+from reference.atoms import value_of
 from reference.coded import Coded
 from reference.growing import Growing
 from reference.holographic import Holographic
@@ -125,8 +125,7 @@ def _empty_memory(settings):
         return _coded(reader)
     if kind in bundles.BY_KIND:
         return bundles.BY_KIND[kind](*struct.unpack("<QQQd", reader.take(32)))
-    *arguments, name = parts_of(reader.sized())
-    shared = encoders.BY_NAME[name](*arguments), *struct.unpack("<QQdd", reader.take(32))
+    shared = encoders.from_settings(reader.sized()), *struct.unpack("<QQdd", reader.take(32))
     if kind == GROWING:
         return Growing(*shared)
     spread = struct.unpack("<dQ", reader.take(16)) if flags & SPREAD else ()
