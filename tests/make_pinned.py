@@ -6,6 +6,7 @@ A result there changes only with the specification, and so with the format versi
 import json
 from pathlib import Path
 
+import numpy as np
 from blake3 import blake3
 
 from reference import (
@@ -22,6 +23,7 @@ from reference import (
 )
 from reference.growing import Growing
 from reference.holographic import Holographic
+from reference.metabolism import ONE, Metabolism
 from reference.streams import words32
 
 PATH = Path(__file__).with_name("pinned.json")
@@ -57,6 +59,16 @@ CODED = [
     (["a", True, 2.5, 2**70, "a", "é"], 0.25),
     ([-3, 1000, 7, 7, 12, 0], 0.5),
     ([0.1, -2.5, 1e300, 0.0, 3.0, 5e-324], 1e-12),
+]
+# A recipe, some keys, and a cue that is like the first.
+STRUCTURED = [
+    (["Embedding", 5], [[0.5, -2, 1e-3, 7, 3.5], [1, 1, 1, 1, -1]], [1, -2, 0, 7, 3]),
+    (["Sequence", ["Symbol"]], [["git", "commit", 7], [], ["commit", "git"]], ["git", "commit"]),
+    (
+        {"name": ["Text"], "höhe": ["Number", 20], "seen": ["Sequence", ["Embedding", 2]]},
+        [{"name": "Farn", "höhe": 60, "seen": [[1, 2], [3, -1]]}, {"name": "Kaktus"}],
+        {"höhe": 55.5, "seen": [[1, 2.5], [3, -1]]},
+    ),
 ]
 
 
@@ -266,6 +278,53 @@ def bundle_cases():
             }
 
 
+def structured_cases():
+    """Each key's value is its number. A growing memory's results come before a field's."""
+    for seed, (recipe, keys, cue) in enumerate(STRUCTURED):
+        encoder = encoders.from_recipe(recipe)
+        memories = [kind(encoder, 200, seed) for kind in (Growing, Holographic)]
+        for memory in memories:
+            memory.insert_many(keys, range(len(keys)))
+        yield {
+            "recipe": recipe,
+            "keys": keys,
+            "cue": cue,
+            "settings": {"dim": 200, "seed": seed},
+            "phases": [shown(encoder.encode(keys[0], dim, seed)) for dim in (20, 200)],
+            "digests": [memory.digest() for memory in memories],
+            "forced": [shown_matches(memory.top(cue, 2, force=True)) for memory in memories],
+        }
+
+
+def upkeep_cases():
+    """The facts `key → key` for the keys below 4, after each cue is recalled and a cycle is run."""
+    cues = [0, 2.1, 2, 9, 0.9]
+    for half_life in (1, 7.5):
+        memory = Growing(encoders.Number(1), 256)
+        memory.insert_many(range(4), range(4))
+        upkeep = Metabolism(memory, 4, half_life)
+        for cue in cues:
+            upkeep.recall(cue)
+            upkeep.cycle()
+        yield {
+            "cues": cues,
+            "half_life": half_life,
+            "strengths": [memory.upkeep.strength(fact) / ONE for fact in sorted(memory.counts)],
+            "head": memory.saved_head(),
+        }
+
+
+def spectral_cases():
+    sums = [[3, -4], [0, 0], [-1000, 77], [2**40, -1]]
+    for field in (np.array(sums[:3], object), np.array(sums, object)):
+        yield {
+            "sums": field.tolist(),
+            "resonated": fields.resonate(field).tolist(),
+            "correlated": fields.resonate(field, keep_phase=False).tolist(),
+            "whitened": fields.whiten(field).tolist(),
+        }
+
+
 def render():
     sections = {
         "random": random_cases(),
@@ -280,6 +339,9 @@ def render():
         "sparse": sparse_cases(),
         "blocks": block_cases(),
         "bundles": bundle_cases(),
+        "structured": structured_cases(),
+        "upkeep": upkeep_cases(),
+        "spectral": spectral_cases(),
     }
     texts = []
     for name, cases in sections.items():

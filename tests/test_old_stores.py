@@ -117,6 +117,32 @@ CONTENTS = {
         "0632cdfeb3d0a8466c2c5de6b0de086cd62e85261475fd573674b7f51099c4fc",
         "d5ae4a56f32e4017627d874e722e626c5b40764ab8d41ee48d6df714ab1ce20e",
     ),
+    "v1/records.warm": Contents(
+        warm.PhaseVectorMemory,
+        [
+            ({"site": {"path": []}}, "gravel"),
+            ({"name": "fern", "site": {"at": (47.5, 8.5), "path": ["gate", "pond"]}}, "shade"),
+            ({"name": "cactus"}, "sun"),
+        ],
+        ({"site": {"at": (47.501, 8.5)}}, "shade"),
+        "b64c7dfb4efe36112564fa47d03c07c282921c389c0a4e25c1ba8df9c8bd0b4c",
+        "8a283568b8bbb70ebe3c06878fd534b9a2003580a1744ba98b35d060eedc5843",
+    ),
+    "v1/embeddings.warm": Contents(
+        warm.PhaseVectorMemory,
+        [((127, 64, 0, -3, 5, 9), "a"), ((-127, 0, 20, 90, 1, 1), "b")],
+        ([2, 1, 0, 0, 0.1, 0.1], "a"),
+        "63b19896265530172d59c53c2a73fe3c8cb43693451c96b984977d301ac3505c",
+        "91570cf17618150b2ca0af9efd7eca3c4fae42f4170c12a08be6c6df0c047027",
+    ),
+    # Saved with strengths and a pin, and then used while it was open.
+    "v1/strengths.warm": Contents(
+        warm.PhaseVectorMemory,
+        [(10, "cold"), (20, "cool"), (30, "warm"), (40, "hot")],
+        (31, "warm"),
+        "358e2f9e32b98fdce1b253f7556efc3d189566019fe80fccfc947301a0567399",
+        "8cb850e3ba13361893e8b7ba4967f3231979207f60c13dab6c44ab462bc5e096",
+    ),
 }
 READ_ONLY = (warm.FrozenMemory, warm.CodedStore)
 WRITABLE = [name for name, contents in CONTENTS.items() if contents.kind not in READ_ONLY]
@@ -206,6 +232,20 @@ def test_an_old_journal_keeps_its_history(tmp_path):
         store.remove(30, "mild")
     with warm.open(path) as store:
         assert store.history(30) == [*before, (5, "remove", "mild", 1)]
+
+
+def test_an_old_file_keeps_its_strengths_and_pins(tmp_path):
+    path = shutil.copy(STORES / "v1/strengths.warm", tmp_path)
+    strengths = [0.706491032615304, 0.9982591585721821, 2.4129820654634386, 0.706491032615304]
+    found = verifier.verify(path)
+    actions = {record[0] for entry in found.entries for record in records.records_of(entry)}
+    assert actions == {records.ADD, records.REMOVE, *range(7, 13)}
+    assert [s / 2**32 for _, s in sorted(found.memory.upkeep.strengths.items())] == strengths
+    with warm.open(path) as store:
+        for memory in (warm.load(path), store):
+            upkeep = warm.Metabolism(memory, capacity=0)
+            assert ([upkeep.strength(key) for key in memory], upkeep.clock) == (strengths, 5)
+            assert upkeep.cycle() == [(20, "cool"), (30, "warm")]
 
 
 @pytest.mark.parametrize("name", BUNDLES)

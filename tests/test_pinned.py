@@ -3,14 +3,17 @@
 import json
 import os
 import tempfile
+import warnings
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import make_pinned
 import warm
 from make_pinned import key_of, shown, shown_matches
 from reference.records import pack
+from test_reference_structured import library_encoder
 from test_reference_support import both_encoders, library_keys
 from warm import sparse
 
@@ -123,8 +126,51 @@ def check_bundles():
             assert warm.verify(Path(folder, "pinned.warm")).head == case["head"]
 
 
+def check_structured():
+    for case in PINNED["structured"]:
+        encoder, keys = library_encoder(case["recipe"]), case["keys"]
+        vectors = [encoder.encode(keys[0], dim, case["settings"]["seed"]) for dim in (20, 200)]
+        assert [shown(vector.phases) for vector in vectors] == case["phases"]
+        kinds = (warm.PhaseVectorMemory, warm.HolographicMemory)
+        for kind, digest, forced in zip(kinds, case["digests"], case["forced"], strict=True):
+            memory = kind(encoder, **case["settings"])
+            with warnings.catch_warnings(action="ignore", category=warm.CapacityWarning):
+                memory.insert_many(keys, range(len(keys)))
+            assert memory.digest() == digest
+            assert shown_matches(memory.top(case["cue"], 2, force=True)) == forced
+
+
+def check_upkeep():
+    for case in PINNED["upkeep"]:
+        memory = warm.PhaseVectorMemory(resolution=1, dim=256)
+        memory.insert_many(range(4), range(4))
+        upkeep = warm.Metabolism(memory, 4, half_life=case["half_life"])
+        for cue in case["cues"]:
+            upkeep.recall(cue)
+            upkeep.cycle()
+        assert [upkeep.strength(key) for key in range(4)] == case["strengths"]
+        with tempfile.TemporaryDirectory() as folder:
+            memory.save(Path(folder, "pinned.warm"))
+            assert warm.verify(Path(folder, "pinned.warm")).head == case["head"]
+
+
+def check_spectral():
+    for case in PINNED["spectral"]:
+        field = warm.Field(np.array(case["sums"]))
+        assert field.resonate().to_array().tolist() == case["resonated"]
+        assert field.resonate(keep_phase=False).to_array().tolist() == case["correlated"]
+        assert field.whiten().to_array().tolist() == case["whitened"]
+
+
 CHECKS = [check_vectors, check_fields, check_codebooks, check_memories, check_spread, check_coded]
-CHECKS += [check_sparse, check_blocks, check_bundles]
+CHECKS += [
+    check_sparse,
+    check_blocks,
+    check_bundles,
+    check_structured,
+    check_upkeep,
+    check_spectral,
+]
 
 
 def test_the_reference_gives_the_pinned_results():
