@@ -19,9 +19,11 @@ from warm import (
     Codebook,
     CodedStore,
     HolographicMemory,
+    Metabolism,
     PhaseVector,
     PhaseVectorMemory,
     VerificationError,
+    encode,
 )
 from warm._core import Storage, blake3
 from warm.memory import wrap
@@ -30,6 +32,20 @@ from warm.sparse import BloomBundle, CountingBundle, SparseVector
 WORDS = [0, 1, 2, 255, 2**16, 2**31, 2**32 - 1, 2**40, 2**53, 2**62, 2**63 - 1, 2**63, 2**64 - 1]
 WORDS += [0x7FF << 52, 0x7FF8 << 48]  # infinity and NaN
 VALUES = ["text", 7, -(2**63), 0.5, True, b"\0"]
+STRUCTURED = [
+    (encode.Embedding(5), lambda n: [n % 7 - 3, n % 11, 9, n // 7, -n]),
+    (encode.Sequence(encode.Text()), lambda n: f"go {n} to {n % 9}".split()[: n % 5]),
+    (
+        encode.Record(
+            id=encode.Symbol(), at=encode.Geo(50), path=encode.Sequence(encode.Embedding(2))
+        ),
+        lambda n: {"id": n, "at": (n % 80, n) if n % 2 else None, "path": [(1, n)] * (n % 3)},
+    ),
+    (
+        encode.Sequence(encode.Record(a=encode.Number(1), b=encode.Record(c=encode.Symbol()))),
+        lambda n: [{"a": n / 2}, {"b": {"c": n % 4}}],
+    ),
+]
 
 
 def mutated(data, draws):
@@ -117,6 +133,45 @@ def bundle_specimens():
     return found
 
 
+@cache
+def structured_specimens():
+    """The same for structured keys. A growing memory's entries have strengths and pins too."""
+    found = []
+    for encoder, key_of in [*STRUCTURED, KEYS["number"]]:
+        for memory in (PhaseVectorMemory(encoder, dim=128), HolographicMemory(encoder, dim=64)):
+            memory.insert_many(map(key_of, range(40)), [VALUES[n % 6] for n in range(40)])
+            settings, entries, pages = parts_of(memory)
+            storage = Storage(memory._native)
+            storage.take_log()
+            memory.remove(key_of(0), "text")
+            if isinstance(memory, PhaseVectorMemory):
+                upkeep = Metabolism(memory, 35)
+                upkeep.pin(key_of(1))
+                upkeep.pin(key_of(2), VALUES[2])
+                upkeep.recall_many(map(key_of, range(5)))
+                entries += storage.take_log()[0]
+                upkeep.cycle()
+                upkeep.unpin(key_of(2))
+            found.append((key_of, settings, entries + storage.take_log()[0], pages))
+    return found
+
+
+def upkeep_calls(memory, keys, draws):
+    upkeep = Metabolism(memory)
+
+    def cycle():
+        before = len(memory)
+        capacity = max(before - draws.randrange(9), 0)
+        assert len(Metabolism(memory, capacity).cycle()) == before - len(memory)
+        assert len(memory) <= capacity or all(upkeep.is_pinned(key) for key in memory)
+
+    def reinforce():
+        if upkeep.recall(keys[0]) and keys[0] in memory:
+            assert upkeep.strength(keys[0]) > 1
+
+    return [cycle, reinforce, lambda: upkeep.recall_many(keys), lambda: upkeep.pin(keys[1])]
+
+
 def bundle_calls(bundle, storage, keys):
     def add_and_find(item):
         bundle.add(item)
@@ -166,6 +221,8 @@ def use(storage, key_of, draws):
         calls = bundle_calls(memory, storage, keys)
     else:
         calls = memory_calls(memory, storage, keys, key_of, draws)
+    if isinstance(memory, PhaseVectorMemory):
+        calls += upkeep_calls(memory, keys, draws)
     if isinstance(memory, CodedStore):
         assert memory.get_many(keys * 9) == [memory.get(key) for key in keys] * 9
     for call in draws.sample(calls, 6):
@@ -197,6 +254,7 @@ def attempt(target, family, draws):
         pages[chosen] = other if draws.random() < 0.05 else mutated(pages[chosen], draws)
         source = dict(zip(names, pages, strict=True))
         storage.attach(pages[-1], lambda name: source.get(name, b"\xff"))
+        storage.restore_upkeep(iter(entries))
     use(storage, key_of, draws)
 
 
@@ -223,7 +281,7 @@ def fuzz(target, family, seed, trials):
 
 @needs_fork
 @pytest.mark.parametrize("target", ["settings", "entry", "page"])
-@pytest.mark.parametrize("family", [specimens, bundle_specimens])
+@pytest.mark.parametrize("family", [specimens, bundle_specimens, structured_specimens])
 def test_a_forgery_is_refused_or_behaves_as_a_memory(target, family):
     outcomes = Child(fuzz, target, family, 0, 1500).result()
     assert min(outcomes["accepted"], outcomes["refused"]) > 100
@@ -231,6 +289,6 @@ def test_a_forgery_is_refused_or_behaves_as_a_memory(target, family):
 
 if __name__ == "__main__":
     for target in ("settings", "entry", "page"):
-        for family in (specimens, bundle_specimens):
+        for family in (specimens, bundle_specimens, structured_specimens):
             outcomes = fuzz(target, family, sys.argv[1], int(sys.argv[2]))
             print(target, family.__name__, outcomes, flush=True)
