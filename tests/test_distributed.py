@@ -177,6 +177,40 @@ def test_the_command_line_builds_on_a_cluster(client, python, tmp_path):
     assert done.stdout.strip() == growing(3000).digest() == warm.verify(path).digest
 
 
+@pytest.mark.parametrize("kind", [PhaseVectorMemory, HolographicMemory])
+def test_records_from_columns_with_empty_cells(client, python, kind, tmp_path):
+    table = pd.DataFrame(
+        {"name": ["fern", None, "moss"], "lat": [1.5, 2, None], "lon": [3, 4, None], "v": [*"abc"]}
+    )
+    frame, path = dd.from_pandas(table, npartitions=2), tmp_path / "m.warm"
+    twin = kind(encode.Record(who=encode.Text(), home=encode.Geo(10)))
+    twin.save(tmp_path / "like.warm")
+    with pytest.raises(ValueError, match="the fields are"):
+        build(frame, path, key=["name"], value="v", like=twin)
+    digest = build(frame, path, key={"who": "name", "home": ["lat", "lon"]}, value="v", like=twin)
+    twin.insert_many(
+        [{"who": "fern", "home": (1.5, 3)}, {"home": (2, 4)}, {"who": "moss"}], [*"abc"]
+    )
+    assert digest == twin.digest()
+
+    table.to_csv(tmp_path / "t.csv", index=False)
+    options = ["--key=who=name,home=lat+lon", "--force", "--scheduler", client.scheduler.address]
+    like = ["--like", tmp_path / "like.warm"]
+    done = python("-m", "warm", "build", tmp_path / "t.csv", "-o", path, *like, *options)
+    assert done.stdout.strip() == digest
+
+
+@pytest.mark.parametrize("encoder", [encode.Embedding(4), encode.Sequence(encode.Number(1))])
+def test_a_column_of_lists(client, encoder, rng, tmp_path):
+    pa = pytest.importorskip("pyarrow")
+    keys, twin = rng.normal(size=(20, 4)).tolist(), PhaseVectorMemory(encoder)
+    lists = pd.Series(keys, dtype=pd.ArrowDtype(pa.list_(pa.float64())))
+    frame = dd.from_pandas(pd.DataFrame({"k": lists, "v": range(20)}), npartitions=2)
+    digest = build(frame, tmp_path / "m.warm", key="k", value="v", like=twin)
+    twin.insert_many(keys, range(20))
+    assert digest == twin.digest()
+
+
 @past_capacity
 @pytest.mark.parametrize("kind", [PhaseVectorMemory, HolographicMemory])
 def test_a_killed_worker_changes_nothing(client, kind, rng, tmp_path, monkeypatch):

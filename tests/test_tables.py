@@ -101,7 +101,7 @@ def test_parquet_times_and_bytes_are_exact():
         (["a", None], "row 2, column 'value': the cell is empty"),
         ([1.5, float("nan")], "row 2, column 'value': the cell is empty"),
         ([timedelta(1), timedelta(2)], "column 'value': it holds durations"),
-        ([[1], [2]], "column 'value': it holds a list"),
+        ([[1], [2]], "column 'value': it holds an array"),
     ],
 )
 def test_bad_parquet_cells_are_named(values, message):

@@ -21,6 +21,7 @@ from warm.memory import Memory, PhaseVectorMemory
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
 __all__ = ["overview", "recall_map", "shards"]
 
@@ -33,6 +34,7 @@ _CUES = {1: (1000, 100_000), 2: (300, 1000)}
 _LEGEND_VALUES = 10
 _BARS = 40
 _LABEL_LETTERS = 28
+_TITLE_LETTERS = 90
 _WIDTH = 10
 # From here up floats are whole numbers, and only ints can step between keys.
 _ALL_WHOLE = 2**52
@@ -135,7 +137,9 @@ def overview(mem: Memory) -> Figure:
     else:
         figure = _figure(3.5)
         shards(mem, figure.subplots(1, 2))
-    figure.suptitle(repr(mem), fontweight="bold")
+    # A record's fields are the user's text, and there may be hundreds.
+    title = figure.suptitle("", fontweight="bold")
+    _set_text(title, repr(mem), _TITLE_LETTERS)
     return figure
 
 
@@ -326,10 +330,15 @@ def _legend(ax: Axes, values: list[Any]) -> None:
     spellings = Counter(map(str, values))
     for text, value in zip(legend.get_texts(), values, strict=True):
         label = str(value) if str(value).strip() and spellings[str(value)] == 1 else repr(value)
-        if len(label) > _LABEL_LETTERS:
-            label = f"{label[: _LABEL_LETTERS // 2]}…{label[-_LABEL_LETTERS // 2 :]}"
-        label, families = _drawable(label, list(text.get_fontfamily()))
-        text.set(text=label, fontfamily=families, parse_math=False, usetex=False)
+        _set_text(text, label, _LABEL_LETTERS)
+
+
+def _set_text(text: Text, label: str, most_letters: int) -> None:
+    """Shows the label as it is spelt, without its middle if it is long."""
+    if len(label) > most_letters:
+        label = f"{label[: most_letters // 2]}…{label[-most_letters // 2 :]}"
+    label, families = _drawable(label, list(text.get_fontfamily()))
+    text.set(text=label, fontfamily=families, parse_math=False, usetex=False)
 
 
 def _drawable(label: str, families: list[str]) -> tuple[str, list[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,11 @@ from warm.cli.console import Status
 from warm.encode import Encoder
 from warm.memory import Memory
 from warm.stored import kind_of
-from warm.tables.columns import Columns, find_columns
-from warm.tables.facts import Batch, read_batches
+from warm.tables.columns import Columns
+from warm.tables.facts import Batch, columns_for, read_batches
 from warm.tables.formats import open_table
 from warm.tables.kinds import Kind, key_width
-from warm.tables.table import Chunk, DecimalMark, Listener, ReadOptions, Table, quoted
+from warm.tables.table import Chunk, Listener, ReadOptions, Table, quoted
 
 
 @contextmanager
@@ -23,8 +24,8 @@ def open_memory(path: Path, *, readonly: bool = True) -> Iterator[Any]:
     with warm.open(path, readonly=readonly) as memory:
         if not isinstance(memory, Memory):
             raise ValueError(
-                f"{path} holds a {kind_of(memory)}, and this command takes a memory; "
-                "in Python, warm.load reads it"
+                f"{path} holds a {kind_of(memory)}, and this command takes a memory: bundles and "
+                "coded stores are not supported; in Python, warm.load reads it"
             )
         yield memory
 
@@ -57,7 +58,8 @@ def typed_batch(
     encoder: Encoder, keys: Sequence[str], options: ReadOptions, value: str | None = None
 ) -> Batch:
     kind, width = Kind.of(encoder), key_width(encoder)
-    separator = ";" if options.decimal == DecimalMark.COMMA else ","
+    separator = options.axis_separator
+    options = replace(options, item_separator=options.item_separator or separator)
     is_numeric = kind.is_continuous and kind != Kind.TIME
     rows = []
     for key in map(as_typed, keys):
@@ -69,7 +71,7 @@ def typed_batch(
         if not all(rows[-1]):
             raise ValueError("a key or a value is empty; the empty text is ' of type escaped")
     columns = Columns(_Arguments(rows, options), [*range(width)], None if value is None else width)
-    return next(read_batches(columns, kind))
+    return next(read_batches(columns, encoder))
 
 
 @contextmanager
@@ -78,5 +80,4 @@ def table_batches(
 ) -> Iterator[Iterator[Batch]]:
     """The rows of a table as keys of an existing store."""
     with open_table(path, options, status) as table:
-        columns = find_columns(table, key_width(encoder), with_value=with_value)
-        yield read_batches(columns, Kind.of(encoder))
+        yield read_batches(columns_for(table, encoder, with_value=with_value), encoder)

@@ -1,6 +1,5 @@
 """`warm build`."""
 
-import math
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -9,39 +8,40 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import warm
-from warm import HolographicMemory, PhaseVectorMemory, encode
+from warm import HolographicMemory, PhaseVectorMemory
 from warm._core import Storage
-from warm.cli.arguments import open_memory
-from warm.cli.console import Status, counted, say, working
+from warm.cli.arguments import as_typed, open_memory
+from warm.cli.console import counted, say, working
 from warm.cli.options import Force, Output, reading
 from warm.cli.outputs import check_output
 from warm.stored import wrap
-from warm.tables import survey
-from warm.tables.columns import Columns, find_columns
-from warm.tables.durations import parse_duration
-from warm.tables.facts import Batch, joined, read_batches
+from warm.tables.choice import Wishes, choose_encoder
+from warm.tables.facts import Batch, columns_for, joined, read_batches
 from warm.tables.formats import open_table
-from warm.tables.kinds import Kind, encoder_options, key_width, make_encoder, parse_resolution
-from warm.tables.table import LabelType, ReadOptions
+from warm.tables.kinds import Kind
+from warm.tables.table import ReadOptions
 
 _Writable = PhaseVectorMemory | HolographicMemory
-_DEGREES = 360
+_KINDS = f"The encoder: {', '.join(Kind)}, or sequence:KIND. For fields: who=text,age=number."
 
 
 @reading()
 def build(
     table: Annotated[
-        Path, Argument(metavar="TABLE", help="CSV, TSV, JSON Lines or Parquet; - is stdin.")
+        Path, Argument(metavar="TABLE", help="CSV, TSV, JSON Lines, Parquet or .npy; - is stdin.")
     ],
     output: Output,
     *,
-    kind: Annotated[Kind | None, Option("--as", help="The encoder of the keys.")] = None,
+    kind: Annotated[list[str] | None, Option("--as", metavar="KIND", help=_KINDS)] = None,
     resolution: Annotated[
-        str | None,
-        Option(metavar="GAP", help="The least gap to tell apart: 0.5, for geo km, for time 15min."),
+        list[str] | None,
+        Option(
+            metavar="GAP",
+            help="The least gap to tell apart: 0.5, for geo km, for time 15min, for fields age=5.",
+        ),
     ] = None,
     period: Annotated[
-        float | None, Option(help="An angle's full circle; 360 if not given.")
+        list[str] | None, Option(metavar="TURN", help="An angle's full circle; 360 if not given.")
     ] = None,
     holographic: Annotated[
         bool, Option("--holographic", help="One field of fixed size, which keeps no keys.")
@@ -65,25 +65,23 @@ def build(
     options: ReadOptions,
 ) -> None:
     """Make a store from a table, and print its digest."""
-    check_output(output, [table, like], force)
+    check_output(output, [table, like, options.values_from], force)
     given = {"dim": dim, "seed": seed, "error_rate": error_rate, "min_score": min_score}
     settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if like and (kind or resolution or period is not None or holographic or settings):
+    wishes = Wishes(*map(_as_one, (kind, resolution, period)))
+    if like and (kind or resolution or period or holographic or settings):
         raise ValueError("--like gives the encoder and all settings; leave the others out")
-    if period is not None and not (kind == Kind.ANGLE and 0 < period < math.inf):
-        raise ValueError("--period is a number above 0, and goes with --as angle")
 
     with working("Reading") as status, open_table(table, options, status) as opened:
         if like:
             memory = empty_like(like)
-            columns = find_columns(opened, key_width(memory.encoder), with_value=True)
+            columns = columns_for(opened, memory.encoder, with_value=True)
         else:
-            columns = find_columns(opened, kind.width if kind else None, with_value=True)
-            period = _DEGREES if period is None else period
-            encoder = _choose_encoder(columns, kind, resolution, period, status)
+            status.stage("Looking at the keys")
+            columns, encoder = choose_encoder(opened, wishes)
             memory = (HolographicMemory if holographic else PhaseVectorMemory)(encoder, **settings)
         status.stage("Storing")
-        batches = read_batches(columns, Kind.of(memory.encoder))
+        batches = read_batches(columns, memory.encoder)
         if first := next(batches, None):
             batches = chain([first], batches)
         elif not allow_empty:
@@ -118,37 +116,9 @@ def empty_like(path: Path) -> _Writable:
         return empty
 
 
-def _choose_encoder(
-    columns: Columns, kind: Kind | None, resolution: str | None, period: float, status: Status
-) -> encode.Encoder:
-    unsaid = {"as"} if kind is None else set()
-    status.stage("Looking at the keys")
-    kind = kind or _choose_kind(columns, resolution)
-    encoder: encode.Encoder
-    if not kind.is_continuous:
-        if resolution is not None:
-            raise ValueError(f"{kind} keys have no --resolution")
-        encoder = encode.Text() if kind == Kind.TEXT else encode.Symbol()
-    elif resolution is None:
-        unsaid.add("resolution")
-        gap = survey.choose_resolution(columns, kind, period)
-        encoder = make_encoder(kind, gap, len(columns.keys), period)
-    else:
-        encoder = make_encoder(kind, parse_resolution(kind, resolution), len(columns.keys), period)
-    if unsaid:
-        chosen = (f"--{name} {v}" for name, v in encoder_options(encoder).items() if name in unsaid)
-        status.note(f"{columns.table.name}: chose {' '.join(chosen)}")
-    return encoder
-
-
-def _choose_kind(columns: Columns, resolution: str | None) -> Kind:
-    """What the other options imply, and else what the keys look like."""
-    if len(columns.keys) == 1:
-        if columns.table.options.key_type != LabelType.STR:
-            return Kind.SYMBOL
-        if resolution is not None:
-            return Kind.NUMBER if parse_duration(resolution) is None else Kind.TIME
-    return survey.choose_kind(columns)
+def _as_one(repeats: list[str] | None) -> str | None:
+    """An option may be given once for each field, or once for all of them."""
+    return as_typed(",".join(repeats)) if repeats else None
 
 
 def _build_on_cluster(

@@ -64,11 +64,11 @@ def _edit(
     change: Callable[[Any, Iterator[Batch]], None],
     verb: str,
 ) -> None:
-    if (value is None) if table is None else (key is not None):
-        raise ValueError("give either a key and a value, or --from TABLE")
     with open_memory(store, readonly=False) as memory:
         if isinstance(memory, warm.FrozenMemory):
             raise ValueError(f"{store} is frozen, so it cannot be changed")
+        if (value is None) if table is None else (key is not None):
+            raise ValueError("give either a key and a value, or --from TABLE")
 
         def commit(batches: Iterator[Batch]) -> None:
             with memory.transaction():

@@ -11,11 +11,12 @@ from warm.cli.arguments import open_memory, typed_batch
 from warm.cli.command import NOT_FOUND
 from warm.cli.console import say, working
 from warm.cli.options import KEY_SPELLING, Json, Store, reading
+from warm.encode import Encoder
 from warm.memory import Memory
 from warm.stored import kind_of
 from warm.tables.export import json_line
-from warm.tables.kinds import encoder_options, key_width
-from warm.tables.labels import format_label, json_label, one_line
+from warm.tables.kinds import Kind, encoder_options, key_width
+from warm.tables.labels import CONTROL, code_point, format_label, json_label, one_line
 from warm.tables.table import ReadOptions
 
 _HASH = re.compile(r"[0-9a-fA-F]{64}")
@@ -62,13 +63,19 @@ def info(store: Store, as_json: Json = False) -> None:
     with warm.open(store, readonly=True) as memory:
         fields: dict[str, Any] = {"kind": kind_of(memory)}
         if isinstance(memory, Memory):
-            fields |= {**encoder_options(memory.encoder), "key_columns": key_width(memory.encoder)}
+            fields |= _key_settings(memory.encoder)
         fields |= {name: getattr(memory, name) for name in _SETTINGS if hasattr(memory, name)}
         fields["facts"] = len(memory)
         if hasattr(memory, "capacity"):
             fields["capacity"] = memory.capacity
         fields |= {"entries": memory.entries, "file_bytes": store.stat().st_size}
         _show(fields | {"digest": memory.digest(), "head": memory.head()}, as_json)
+
+
+def _key_settings(encoder: Encoder) -> dict[str, Any]:
+    if Kind.of(encoder).is_structured:
+        return {**encoder_options(encoder), "encoder": repr(encoder)}
+    return {**encoder_options(encoder), "key_columns": key_width(encoder)}
 
 
 @reading(*KEY_SPELLING)
@@ -97,4 +104,4 @@ def _show(fields: dict[str, Any], as_json: bool) -> None:
         sys.stdout.write(json_line(fields))
     else:
         for name, value in fields.items():
-            print(name, format_label(value), sep="\t")
+            print(name, CONTROL.sub(code_point, format_label(value)), sep="\t")

@@ -28,9 +28,18 @@ _TYPES = "str (the default), int, float, bool, bytes or escaped"
 # One for each field of ReadOptions.
 _READING = {
     "key": _option(
-        str | None, "--key", "COLUMNS", "The key's columns, by name or number: lat,lon."
+        str | None,
+        "--key",
+        "COLUMNS",
+        "The key's columns, by name or number: x,y or who,at=lat+lon.",
     ),
     "value": _option(str | None, "--value", "COLUMN", "The value's column, by name or number."),
+    "values_from": _option(
+        Path | None, "--values-from", "TABLE", "The values for the rows of a .npy file."
+    ),
+    "item_separator": _option(
+        str | None, "--item-separator", "TEXT", "What separates the items of a list in a cell."
+    ),
     "key_type": _option(LabelType, "--key-type", "TYPE", "For symbols: str, int or bytes."),
     "value_type": _option(LabelType, "--value-type", "TYPE", f"Values are {_TYPES}."),
     "decimal": _option(DecimalMark | None, "--decimal", None, "The decimal mark in keys."),
@@ -44,7 +53,7 @@ _READING = {
     "keep_line": _option(list[int], "--keep-line", "N", "This line is data. Repeatable."),
     "skip_empty": _option(bool, "--skip-empty", None, "Leave out rows with an empty key or value."),
 }
-KEY_SPELLING = ("key_type", "decimal", "date_order")
+KEY_SPELLING = ("item_separator", "key_type", "decimal", "date_order")
 CUE_TABLE = tuple(name for name in _READING if not name.startswith("value"))
 
 _Command = Callable[..., None]
@@ -58,8 +67,10 @@ def reading(*names: str) -> Callable[[_Command], _Command]:
         @wraps(command)
         def gathering(**arguments: Any) -> None:
             given = {name: arguments.pop(name) for name in names}
-            for name in {"key", "value"} & given.keys():
+            for name in {"key", "value", "item_separator"} & given.keys():
                 given[name] = given[name] and as_typed(given[name])
+            if given.get("item_separator") == "":
+                raise ValueError("--item-separator is empty; for a space, put one in quotes")
             command(**arguments, options=ReadOptions(**given))
 
         own = inspect.signature(command).parameters

@@ -1,7 +1,7 @@
 """`warm recall`."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -13,7 +13,7 @@ from warm.cli.arguments import open_memory, table_batches, typed_batch
 from warm.cli.command import NOT_FOUND
 from warm.cli.console import counted, say, working
 from warm.cli.options import CUE_TABLE, FromTable, Json, Store, reading
-from warm.encode import Symbol
+from warm.encode import Record, Symbol
 from warm.memory import Memory
 from warm.tables.export import json_line
 from warm.tables.facts import Batch
@@ -25,7 +25,7 @@ from warm.tables.table import LabelType, ReadOptions
 def recall(
     store: Store,
     cues: Annotated[
-        list[str] | None, Argument(metavar="CUE", help="Such as 27, -33.9,18.4 or Zurich.")
+        list[str] | None, Argument(metavar="CUE", help="Such as 27, -33.9,18.4, Zurich or a=1,b=x.")
     ] = None,
     *,
     table: FromTable = None,
@@ -48,6 +48,8 @@ def recall(
         # A program may have stored the symbol 7, which is not the text that was typed.
         may_be_int = isinstance(memory.encoder, Symbol) and options.key_type == LabelType.STR
         may_be_int &= any(cue.isdecimal() for cue in cues or ())
+        if isinstance(memory.encoder, Record) and _may_be_one_record(cues or ()):
+            say("each argument is a cue of its own; join the fields of one cue with commas")
         printer = _Printer(memory, top, guess, as_json, is_lone=len(cues or ()) == 1)
         if table is None:
             printer.answer([typed_batch(memory.encoder, cues or (), options)])
@@ -65,6 +67,11 @@ def recall(
         say(f"no match for {printer.asked - printer.matched:,} of {counted(printer.asked, 'cue')}")
 
 
+def _may_be_one_record(cues: Sequence[str]) -> bool:
+    names = {cue.partition("=")[0] for cue in cues if cue.count("=") == 1}
+    return len(names) == len(cues) > 1
+
+
 class _Printer:
     def __init__(
         self, memory: Memory, top: int | None, guess: bool, as_json: bool, *, is_lone: bool
@@ -75,20 +82,19 @@ class _Printer:
 
     def answer(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
-            cues = map(",".join, zip(*batch.key_cells, strict=True))
             self.asked += len(batch.lines)
-            sys.stdout.write("".join(self._lines(batch, cues)))
+            sys.stdout.write("".join(self._lines(batch)))
 
-    def _lines(self, batch: Batch, cues: Iterable[str]) -> Iterable[str]:
+    def _lines(self, batch: Batch) -> Iterable[str]:
         if self._top:
             answers = [self._best(batch, row, self._top) for row in range(len(batch.lines))]
             self.matched += sum(map(bool, answers))
-            return map(self._format, cues, answers)
+            return map(self._format, batch.cues(), answers)
         with batch.blaming():
             matches = self._memory.recall_many(batch.keys, force=self._guess)
         self.matched += int(matches.found.sum())
         if self._format == self._json or self._is_lone:
-            return map(self._format, cues, ([match] if match else [] for match in matches))
+            return map(self._format, batch.cues(), ([match] if match else [] for match in matches))
         # A long table is much faster by whole columns, with each value escaped once.
         shown = lru_cache(maxsize=None, typed=True)(one_line)
         pairs = zip(matches.values, matches.scores.tolist(), strict=True)

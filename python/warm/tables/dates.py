@@ -3,17 +3,15 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warm import _times
+from warm.tables.cells import Cells
 from warm.tables.durations import UNITS
 from warm.tables.table import DateOrder, TableError, quoted
-
-if TYPE_CHECKING:
-    from warm.tables.columns import Columns
 
 Times = NDArray[np.datetime64] | list[Any]
 
@@ -83,8 +81,8 @@ def _nanoseconds(fields: dict[str, str]) -> int:
 class DateReader:
     """Reads the key column of one table. All its dates put the day and the month in one order."""
 
-    def __init__(self, columns: "Columns") -> None:
-        self._columns, self._table = columns, columns.table
+    def __init__(self, cells: Cells) -> None:
+        self._cells, self._table = cells, cells.table
 
     def read(self, lines: Sequence[int], column: int, cells: list[str]) -> Times:
         text = "\n".join(cells) + "\n"
@@ -119,7 +117,7 @@ class DateReader:
         if order := table.options.date_order:
             return order, f" with --date-order {order}"
         doubt: TableError | None = None
-        for chunk in self._columns.chunks():
+        for chunk in self._cells.chunks():
             for line, cell in zip(chunk.lines, chunk.columns[0], strict=True):
                 fields = date_fields(cell)
                 if not fields or "first" not in fields or len(fields["year"]) == 2:
@@ -134,7 +132,7 @@ class DateReader:
                         f"{quoted(cell)} may have the day or the month first, and no other date "
                         "settles it; pass --date-order dmy or mdy"
                     )
-                    doubt = table.error(line, self._columns.keys, cause)
+                    doubt = table.error(line, self._cells.keys, cause)
         if doubt:
             raise doubt
         return DateOrder.DMY, ""

@@ -4,11 +4,13 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from warm.tables.delimited import Delimited
 from warm.tables.jsonl import JsonLines
+from warm.tables.matrix import MAGIC, Matrix
 from warm.tables.table import Listener, ReadOptions, Source, Table, TableError, quoted
 from warm.tables.text import find_encoding, read_lines
 
@@ -34,12 +36,31 @@ def open_table(path: Path, options: ReadOptions, listener: Listener) -> Iterator
             path = Path(stack.enter_context(TemporaryDirectory(prefix="warm-")), "table")
             with path.open("wb") as copy:
                 shutil.copyfileobj(pipe, copy)
-        yield _reader(Source(path, name, options, listener), suffix)
+        source = Source(path, name, options, listener)
+        with path.open("rb") as file:
+            magic = file.read(16)
+        if suffix == ".npy" or magic.startswith(MAGIC):
+            yield Matrix(source, stack.enter_context(_open_values(options, listener)))
+        elif options.values_from is not None:
+            raise TableError(f"--values-from goes with keys in a .npy file, and {name} is not one")
+        else:
+            yield _reader(source, suffix, magic)
 
 
-def _reader(source: Source, suffix: str) -> Table:
-    with source.path.open("rb") as file:
-        magic = file.read(16)
+@contextmanager
+def _open_values(options: ReadOptions, listener: Listener) -> Iterator[Table | None]:
+    if options.values_from is None:
+        yield None
+        return
+    if options.values_from.suffix.lower() == ".npy":
+        raise TableError("--values-from takes CSV, TSV, JSON Lines or Parquet, not a .npy file")
+    with open_table(options.values_from, replace(options, values_from=None), listener) as values:
+        yield values
+
+
+def _reader(source: Source, suffix: str, magic: bytes) -> Table:
+    if suffix == ".npz":
+        raise TableError(f"{source.name} is an archive of arrays; save one with numpy.save")
     if suffix == ".parquet" or magic.startswith(b"PAR1\x15"):
         from warm.tables.parquet import Parquet
 

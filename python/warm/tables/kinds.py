@@ -6,6 +6,8 @@ from warm import _times, encode
 from warm.tables.durations import UNITS, format_duration, parse_duration
 from warm.tables.numbers import exact
 
+Options = dict[str, str | float]
+
 
 class Kind(StrEnum):
     NUMBER = "number"
@@ -15,17 +17,25 @@ class Kind(StrEnum):
     TIME = "time"
     TEXT = "text"
     SYMBOL = "symbol"
+    RECORD = "record"
+    SEQUENCE = "sequence"
+    EMBEDDING = "embedding"
 
     @classmethod
     def of(cls, encoder: encode.Encoder) -> "Kind":
-        name = type(encoder).__name__.lower()
-        if name not in list(cls):
-            raise ValueError(f"the command line cannot read or write keys of {encoder!r}")
-        return cls(name)
+        return cls(type(encoder).__name__.lower())
 
     @property
     def is_continuous(self) -> bool:
-        return self not in (Kind.TEXT, Kind.SYMBOL)
+        return not (self.is_label or self.is_structured)
+
+    @property
+    def is_label(self) -> bool:
+        return self in (Kind.TEXT, Kind.SYMBOL)
+
+    @property
+    def is_structured(self) -> bool:
+        return self in (Kind.RECORD, Kind.SEQUENCE, Kind.EMBEDDING)
 
     @property
     def width(self) -> int | None:
@@ -34,6 +44,7 @@ class Kind(StrEnum):
 
 
 def key_width(encoder: encode.Encoder) -> int:
+    """The columns that a key takes by itself, or as a field. A record nests in one."""
     return encoder.ndim if isinstance(encoder, encode.Point) else Kind.of(encoder).width or 1
 
 
@@ -66,9 +77,14 @@ def make_encoder(kind: Kind, resolution: float, width: int, period: float) -> en
             return encode.Number(resolution)
 
 
-def encoder_options(encoder: encode.Encoder) -> dict[str, str | float]:
+def encoder_options(encoder: encode.Encoder) -> Options:
     """The options of `warm build` that give this encoder."""
-    options: dict[str, str | float] = {"as": Kind.of(encoder).value}
+    if isinstance(encoder, encode.Sequence):
+        item = _part_options(encoder.encoder)
+        return item | {"as": f"{Kind.SEQUENCE}:{item['as']}"}
+    if isinstance(encoder, encode.Record):
+        return options_by_field({name: _part_options(one) for name, one in encoder.fields.items()})
+    options: Options = {"as": Kind.of(encoder).value}
     if isinstance(encoder, encode.Geo):
         options["resolution"] = encoder.resolution_km
     elif isinstance(encoder, encode.Time):
@@ -78,3 +94,18 @@ def encoder_options(encoder: encode.Encoder) -> dict[str, str | float]:
     if isinstance(encoder, encode.Angle):
         options["period"] = encoder.period
     return options
+
+
+def _part_options(encoder: encode.Encoder) -> Options:
+    """No option describes the fields of a record inside another key."""
+    is_record = isinstance(encoder, encode.Record)
+    return {"as": Kind.RECORD.value} if is_record else encoder_options(encoder)
+
+
+def options_by_field(fields: dict[str, Options]) -> Options:
+    """Joins the options of a record's fields, as in `--as name=text,height=number`."""
+    entries: dict[str, list[str]] = {}
+    for field, options in fields.items():
+        for name, text in options.items():
+            entries.setdefault(name, []).append(f"{field}={text}")
+    return {name: ",".join(entries[name]) for name in sorted(entries)}

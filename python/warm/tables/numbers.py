@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from warm.tables.columns import Columns
+from warm.tables.cells import Cells
 from warm.tables.table import DecimalMark, TableError, quoted
 
 Numbers = NDArray[np.float64] | list[int | float]
@@ -51,6 +51,8 @@ def spelling(cell: str, mark: DecimalMark) -> str | None:
 
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
+    if not _NUMBER_LIKE.fullmatch(cell):
+        return False
     return bool(_SIMPLE.fullmatch(cell)) or any(spelling(cell, mark) for mark in _GRAMMARS)
 
 
@@ -72,8 +74,8 @@ def exact(text: str) -> int | float:
 class NumberReader:
     """Reads the key columns of one table. They all have the same decimal mark."""
 
-    def __init__(self, columns: Columns, *, below_thousand: bool = False) -> None:
-        self._columns, self._table = columns, columns.table
+    def __init__(self, cells: Cells, *, below_thousand: bool = False) -> None:
+        self._cells, self._table = cells, cells.table
         self._below_thousand = below_thousand
 
     def read(self, lines: Sequence[int], column: int, cells: list[str]) -> Numbers:
@@ -104,12 +106,12 @@ class NumberReader:
     @cached_property
     def _decision(self) -> tuple[DecimalMark, str]:
         """The decimal mark and the reason for it. This reads on until some cell settles it."""
-        table, keys = self._table, self._columns.keys
+        table, keys = self._table, self._cells.keys
         if table.options.decimal:
             return table.options.decimal, "--decimal asks for"
         doubt: TableError | None = None
-        for chunk in self._columns.chunks():
-            for column, cells in zip(keys, chunk.columns, strict=False):
+        for chunk in self._cells.chunks():
+            for column, cells in zip(keys, chunk.columns, strict=True):
                 for line, cell in zip(chunk.lines, cells, strict=True):
                     if cell.isdigit():
                         continue

@@ -1,15 +1,18 @@
 """Parquet files. Importing this module needs pyarrow."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import accumulate, pairwise
 from typing import Any
 from uuid import UUID
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from warm.tables.nested import Nested
 from warm.tables.table import CELL_TOO_LONG, MAX_CELL, Chunk, Source, Table, TableError, quoted
 
 _BATCH_ROWS = 8192
@@ -44,6 +47,11 @@ def _extension(field: Any) -> str:
     """The name of the field's extension type, whether or not its package has been imported."""
     unregistered = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode(errors="replace")
     return str(getattr(field.type, "extension_name", unregistered))
+
+
+def _where_valid(array: Any, cells: Iterable[Any], null: str | None) -> list[Any]:
+    pairs = zip(cells, array.is_valid().to_pylist(), strict=True)
+    return [cell if is_valid else null for cell, is_valid in pairs]
 
 
 class Parquet(Table):
@@ -94,14 +102,40 @@ class Parquet(Table):
         field = self._fields[column]
         if isinstance(field, range):
             return list(map(str, field[lines.start - 1 : lines.stop - 1]))
-        array, extension = batch.column(field), _extension(batch.schema.field(field))
-        array = getattr(array, "storage", array)
+        return self._texts(lines, column, batch.column(field), batch.schema.field(field))
+
+    def _lists(self, lines: Sequence[int], column: int, array: Any) -> list[Any]:
+        flat, lengths = array.flatten(), pc.list_value_length(array).fill_null(0).to_numpy()
+        items: Any
+        if pa.types.is_floating(flat.type) or (
+            pa.types.is_integer(flat.type) and not flat.null_count
+        ):
+            items = flat.to_numpy(zero_copy_only=False)
+        else:
+            item_lines = np.repeat(lines, lengths).tolist()
+            texts = self._texts(item_lines, column, flat, array.type.value_field)
+            items = _where_valid(flat, texts, None)
+        bounds = pairwise(accumulate(lengths.tolist(), initial=0))
+        return [items[start:end] for start, end in bounds]
+
+    def _objects(self, lines: Sequence[int], column: int, array: Any) -> list[Any]:
+        parts = zip(array.flatten(), array.type, strict=True)
+        members = {field.name: self._texts(lines, column, part, field) for part, field in parts}
+        return [{name: cells[row] for name, cells in members.items()} for row in range(len(lines))]
+
+    def _texts(self, lines: Sequence[int], column: int, array: Any, field: Any) -> list[str]:
+        if not lines:
+            return []
+        array, extension = getattr(array, "storage", array), _extension(field)
         if pa.types.is_dictionary(array.type):
             array = array.dictionary_decode()
         kind = array.type
-        if pa.types.is_nested(kind):
+        if pa.types.is_map(kind):
             cause = f"it holds a {kind}; give each part a column of its own"
             raise self.error(lines[0], [column], cause)
+        if pa.types.is_nested(kind):
+            read = self._objects if pa.types.is_struct(kind) else self._lists
+            return _where_valid(array, map(Nested, read(lines, column, array)), "")
         if pa.types.is_duration(kind) or extension == "pandas.period":
             cause = "it holds durations or periods; save them as numbers, timestamps or text"
             raise self.error(lines[0], [column], cause)

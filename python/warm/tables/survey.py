@@ -5,8 +5,10 @@ The arithmetic avoids the platform's libm, so every machine makes the same choic
 """
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from itertools import pairwise
 from statistics import median_low
 from typing import Any
@@ -14,51 +16,67 @@ from typing import Any
 import numpy as np
 
 from warm import _times
-from warm.tables.columns import Columns
+from warm.tables import nested
+from warm.tables.cells import Cells
 from warm.tables.dates import date_fields
 from warm.tables.durations import UNITS
-from warm.tables.facts import read_batches
+from warm.tables.keys import plain_reader
 from warm.tables.kinds import Kind
 from warm.tables.numbers import exact, is_number
-from warm.tables.table import TableError, quoted
+from warm.tables.table import Chunk, TableError, quoted
 
 MOST_KEYS = 1 << 16
 """The resolution comes from this many of the lowest keys, which bounds the memory used."""
 _PROBES = 255
+# The fields of records repeat themselves, and a date is slow to recognise.
+_REMEMBERED_CELLS = 4096
+# Up to this many numbers may well be a point or a place.
+_MOST_AXES = 3
 _KM_PER_DEGREE = 111.195
 _FINEST_KM, _COARSEST_KM = 1e-6, 10_000
 _FINEST_SHARE_OF_CIRCLE = 1e-11
 _CODE = re.compile(r"(?=\S*\d)\S+|[A-Z]{1,3}")
+_DIGIT = re.compile(r"\d")
 _PADDED = re.compile(r"0\d+")
 _ROUND_COUNTS = {"min": (30, 15, 10, 5, 2, 1), "h": (12, 6, 3, 2, 1), "d": (365, 30, 7, 2, 1)}
 _ROUND_TIMES = [n * UNITS[unit] for unit, counts in _ROUND_COUNTS.items() for n in counts]
 
 
-def choose_kind(columns: Columns) -> Kind:
-    """Reads the whole table if the key is one column."""
-    if len(columns.keys) > 1:
-        return Kind.GEO if columns.as_place() else Kind.POINT
+def is_mostly_numbers(cells: Cells) -> bool:
+    return sum(2 * sum(map(is_number, texts)) - len(texts) for _, (texts,) in cells.chunks()) >= 0
+
+
+def first_chunk(cells: Cells) -> Chunk:
+    if (chunk := next(cells.chunks(), None)) is None:
+        raise _no_rows(cells)
+    return chunk
+
+
+def choose_kind(cells: Cells) -> Kind:
+    """The kind of keys that take one column. It reads the whole table."""
     total = codes = 0
     padded = False
     counts = {Kind.NUMBER: 0, Kind.TIME: 0}
     misfits: dict[Kind, tuple[int, str]] = {}
-    for lines, (cells, *_) in columns.chunks():
-        total += len(cells)
-        codes += sum(map(bool, map(_CODE.fullmatch, cells)))
-        padded = padded or any(map(_PADDED.fullmatch, cells))
-        numbers = list(map(is_number, cells))
-        # 20240131 could be either, and counts as a number.
-        dates = [
-            not number and bool(date_fields(cell))
-            for cell, number in zip(cells, numbers, strict=True)
-        ]
-        for kind, fits in ((Kind.NUMBER, numbers), (Kind.TIME, dates)):
+    lists = _Lists()
+    for lines, (texts,) in cells.chunks():
+        total += len(texts)
+        lists.count(lines, texts)
+        codes += sum(map(bool, map(_CODE.fullmatch, texts)))
+        padded = padded or any(map(_PADDED.fullmatch, texts))
+        looks = [_number_or_time(cell) if _DIGIT.search(cell) else None for cell in texts]
+        for kind in counts:
+            fits = [look == kind for look in looks]
             counts[kind] += sum(fits)
             if not all(fits):
                 row = fits.index(False)
-                misfits.setdefault(kind, (lines[row], cells[row]))
+                misfits.setdefault(kind, (lines[row], texts[row]))
     if not total:
-        raise _no_rows(columns)
+        raise _no_rows(cells)
+    if 2 * lists.total > total:
+        return lists.kind(cells)
+    if lists.first_nested is not None:
+        raise cells.table.error(lists.first_nested, cells.keys, nested.NOT_PLAIN)
     kind = Kind.TIME if 2 * counts[Kind.TIME] >= total else Kind.NUMBER
     if 2 * counts[kind] < total:
         return Kind.SYMBOL if 2 * codes >= total else Kind.TEXT
@@ -66,22 +84,76 @@ def choose_kind(columns: Columns) -> Kind:
         line, cell = misfits[kind]
         cause = (
             f"{quoted(cell)} is not a {kind}, as {counts[kind]:,} of the {total:,} keys are; "
-            f"pass --as symbol or --as text, or leave the row out with --skip-line {line}"
+            f"pass --as {cells.prefix}symbol or --as {cells.prefix}text, "
+            f"or leave the row out with --skip-line {line}"
         )
-        raise columns.table.error(line, columns.keys, cause)
+        raise cells.table.error(line, cells.keys, cause)
     return Kind.SYMBOL if kind == Kind.NUMBER and padded else kind
 
 
-def choose_resolution(columns: Columns, kind: Kind, period: float) -> int | float:
+@lru_cache(maxsize=_REMEMBERED_CELLS)
+def _number_or_time(cell: str) -> Kind | None:
+    # 20240131 could be either, and counts as a number.
+    return Kind.NUMBER if is_number(cell) else Kind.TIME if date_fields(cell) else None
+
+
+class _Lists:
+    """What is known of the cells that hold lists."""
+
+    def __init__(self) -> None:
+        self.total = 0
+        self.first_nested: int | None = None
+        self._first = 0
+        self._lengths: Counter[int] = Counter()
+        """Of the lists of numbers."""
+        self._has_fractions = False
+
+    def count(self, lines: Sequence[int], texts: list[str]) -> None:
+        if "[" not in "".join(texts) and not nested.has_nested(texts):
+            return
+        for line, cell in zip(lines, texts, strict=True):
+            if self.first_nested is None and isinstance(cell, nested.Nested):
+                self.first_nested = line
+            if (members := nested.as_list(cell)) is None:
+                continue
+            self._first = self._first if self.total else line
+            self.total += 1
+            if isinstance(members, np.ndarray):
+                self._has_fractions |= members.dtype.kind == "f"
+            elif (text := _numbers_joined(members)) is not None:
+                self._has_fractions |= "." in text
+            else:
+                continue
+            self._lengths[len(members)] += 1
+
+    def kind(self, cells: Cells) -> Kind:
+        length = max(self._lengths, key=lambda n: (self._lengths[n], n), default=0)
+        if not length or 2 * self._lengths[length] <= self.total:
+            return Kind.SEQUENCE
+        if self._has_fractions and length > _MOST_AXES:
+            return Kind.EMBEDDING
+        cause = f"lists of {length} numbers may be an embedding, point, geo or sequence; pass --as"
+        raise cells.table.error(self._first, cells.keys, cause)
+
+
+def _numbers_joined(members: list[Any]) -> str | None:
+    """None unless they look like numbers. This is a glance: reading them checks each one."""
+    if set(map(type, members)) != {str} or not is_number(members[0]):
+        return None
+    text = "".join(members)
+    return None if text.encode(errors="replace").translate(None, b"0123456789+-.eE") else text
+
+
+def choose_resolution(cells: Cells, kind: Kind, period: float) -> int | float:
     """The median distance between neighbouring keys, rounded down to a round figure."""
     distinct: set[Any] = set()
-    for batch in read_batches(columns, kind, report=False):
-        distinct.update(_comparable(batch.keys, kind, period))
+    for some in map(plain_reader(cells, kind), cells.chunks()):
+        distinct.update(_comparable(some, kind, period))
         if len(distinct) > 4 * MOST_KEYS:
             distinct = set(sorted(distinct)[:MOST_KEYS])
     keys = sorted(distinct)[:MOST_KEYS]
     if not keys:
-        raise _no_rows(columns)
+        raise _no_rows(cells)
     if len(keys) == 1:
         gap: int | float = UNITS["d"] if kind == Kind.TIME else 1
     elif kind.width == 1:
@@ -97,8 +169,14 @@ def choose_resolution(columns: Columns, kind: Kind, period: float) -> int | floa
     return _round_down(gap)
 
 
-def _no_rows(columns: Columns) -> TableError:
-    return TableError(f"{columns.table.name} has no rows to choose --as and --resolution from")
+def _no_rows(cells: Cells) -> TableError:
+    table = cells.table
+    if cells.prefix:
+        return TableError(
+            f"{table.name} has nothing in column {quoted(table.label(cells.keys[0]))} to choose "
+            f"from; leave it out of --key, or pass --as {cells.prefix}KIND and any --resolution"
+        )
+    return TableError(f"{table.name} has no rows to choose --as and --resolution from")
 
 
 def _comparable(keys: Any, kind: Kind, period: float) -> Iterable[Any]:

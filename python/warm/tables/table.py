@@ -49,6 +49,8 @@ class ReadOptions:
 
     key: str | None = None
     value: str | None = None
+    values_from: Path | None = None
+    item_separator: str | None = None
     key_type: LabelType = LabelType.STR
     value_type: LabelType = LabelType.STR
     decimal: DecimalMark | None = None
@@ -64,12 +66,24 @@ class ReadOptions:
 
     @property
     def key_names(self) -> list[str]:
-        return [] if self.key is None else self.key.split(",")
+        entries = [] if self.key is None else self.key.split(",")
+        return [name for entry in entries for name in split_field(entry)[1]]
+
+    @property
+    def axis_separator(self) -> str:
+        """What joins the coordinates of a point that takes one cell."""
+        return ";" if self.decimal == DecimalMark.COMMA else ","
 
     @property
     def column_names(self) -> list[str]:
         """The names or numbers of the key's columns and the value's, as far as they are given."""
         return [*self.key_names, *filter(None, [self.value])]
+
+
+def split_field(entry: str) -> tuple[str | None, list[str]]:
+    """An entry of --key is a column, or a field's name and columns: `home=lat+lon`."""
+    name, mark, columns = entry.partition("=")
+    return (name.strip(), columns.split("+")) if mark else (None, [entry])
 
 
 class Listener:
@@ -121,13 +135,17 @@ class Table(ABC):
     def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
         """These columns of every row that is not blank. Each call starts from the top."""
 
+    def late_column(self, name: str) -> list[int]:
+        """A column that is not among `names`, if this format lets later rows bring new ones."""
+        return []
+
     def label(self, column: int) -> str:
         """What `--key` or `--value` can call this column."""
         return self.names[column] or str(column + 1)
 
     def place(self, line: int, columns: Sequence[int] = ()) -> str:
         place = f"{self.name}, {self.row_word} {line}"
-        if columns:
+        if columns := list(dict.fromkeys(columns)):
             names = ", ".join(quoted(self.label(column)) for column in columns)
             place += f", column{'s' * (len(columns) > 1)} {names}"
         return place
