@@ -198,10 +198,11 @@ STEPS = [["pull", "build", "test", "push"], ["lint", "it's"]]
         ("t.csv", "key,value\npull > build>test>push >,a\nlint>it's,b\n", "--item-separator '>'"),
         ("t.tsv", f"key\tvalue\n{json.dumps(STEPS[0])}\ta\n{json.dumps(STEPS[1])}\tb\n", ""),
         ("t.tsv", f"key\tvalue\n{STEPS[0]}\ta\n{STEPS[1]}\tb\n", ""),
+        ("t.tsv", f"key\tvalue\n{np.array(STEPS[0])}\ta\n{np.array(STEPS[1])}\tb\n", ""),
         ("t.jsonl", jsonl([{"key": STEPS[0], "value": "a"}, {"key": STEPS[1], "value": "b"}]), ""),
         ("t.parquet", parquet(key=STEPS, value=["a", "b"]), ""),
     ],
-    ids=["separator", "json", "pandas", "jsonl", "parquet"],
+    ids=["separator", "json", "pandas", "numpy", "jsonl", "parquet"],
 )
 def test_sequences_give_one_digest_in_every_form(name, content, options):
     assert build(content, options, name).digest() == digest_of(Sequence(Text()), STEPS, ["a", "b"])
@@ -224,9 +225,10 @@ def test_sequences_of_numbers_and_as_fields():
         ([3, None], "--as sequence", "line 2, column 'key': an item of the list is null"),
         ("3 4", "--as sequence", "line 2, column 'key': '3 4' is not a list"),
         ([3] * 1025, "--as sequence", "line 2, column 'key': a sequence of 1025 items"),
-        ([3, 4, 5], "--as embedding", "line 2, column 'key': it has 3 numbers"),
+        ([3, 4, 5], "--as embedding", "line 2, column 'key': these embeddings have 2"),
         ([3, True], "--as embedding", "line 2, column 'key': an embedding holds numbers"),
         ([3, float("nan")], "--as embedding", "line 2, column 'key': an item of the list is null"),
+        ("[3. ... 4.]", "--as embedding", "line 2, column 'key': NumPy cut this array short"),
         ({"x": 3}, "--as embedding", "line 2, column 'key': it holds an object"),
     ],
 )
@@ -245,6 +247,7 @@ def test_embeddings_give_one_digest_in_every_form(vectors):
         build(npy(vectors), beside, "t.npy"),
         build(npy(np.asfortranarray(vectors, ">f8")), beside, "t.npy"),
         build(jsonl(rows), name="t.jsonl"),
+        build("key,value\n" + "".join(f'"{key}",doc {n}\n' for n, key in enumerate(vectors))),
         build(parquet(key=list(vectors), value=titles), name="t.parquet"),
         build(parquet(key=fixed, value=titles), name="t.parquet"),
     ]
@@ -264,7 +267,7 @@ def test_recalling_and_editing_with_matrices(vectors):
     typed = ",".join(map(str, vectors[7].tolist()))
     assert succeed(f"remove t.warm {typed} again").strip() == before
     write("short.npy", npy(vectors[:, :5]))
-    assert "5 numbers, and these embeddings have 32" in refusal("recall t.warm --from short.npy")
+    assert "have 32 numbers, and it has 5" in refusal("recall t.warm --from short.npy")
     build(TRIPLES, TRIPLE_KEY)
     assert "of kind record" in refusal("recall t.warm --from one.npy")
 
@@ -289,11 +292,12 @@ class _MakesAFile:
         (npy(np.ones((4, 8)))[:-9], "not a whole .npy file"),
         (b"", "not a whole .npy file"),
         (npy(np.ones((2, 3, 4))), "shape (2, 3, 4)"),
+        (npy(np.ones((2, 0))), "shape (2, 0)"),
         (npy(np.ones((2, 8), complex)), "holds complex128"),
         (npy(np.array([["a"]])), "holds <U1"),
         (npy(np.ones((0, 8))), "no rows"),
     ],
-    ids=["pickle", "cut", "empty", "3d", "complex", "text", "no rows"],
+    ids=["pickle", "cut", "empty", "3d", "no columns", "complex", "text", "no rows"],
 )
 def test_bad_matrices_are_refused(content, message):
     assert message in refused_build(content, name="t.npy")

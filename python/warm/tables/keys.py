@@ -183,7 +183,7 @@ def _embeddings(cells: Cells, chunk: Chunk, size: int) -> Any:
     def vector(cell: str) -> Any:
         numbers = nested.members(cell, separator)
         if len(numbers) != size:
-            raise ValueError(f"it has {len(numbers):,} numbers, and these embeddings have {size:,}")
+            raise ValueError(f"these embeddings have {size:,} numbers, and it has {len(numbers):,}")
         if isinstance(numbers, np.ndarray):
             return numbers
         # float() alone would take true for 1.

@@ -95,7 +95,7 @@ def _mapped(source: Source) -> np.ndarray:
         ) from None
     if array.dtype.kind not in "fiu" or array.dtype.itemsize > 8:
         raise TableError(f"{source.name} holds {array.dtype}; save floats or ints of up to 64 bits")
-    if array.ndim not in (1, 2):
+    if array.ndim not in (1, 2) or array.shape[-1] == 0:
         raise TableError(f"{source.name} has the shape {array.shape}; save one row for each key")
     if array.ndim == 1:
         source.listener.note(f"{source.name} has the shape {array.shape}; taking it for one key")

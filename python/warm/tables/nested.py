@@ -16,9 +16,10 @@ MAX_NESTING = 64
 NOT_PLAIN = "it holds an array or an object, where one text, number or time is needed"
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _BRACKET = re.compile(r"[][{}]")
-_PYTHON_STRING = r"""('(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
-# How pandas writes a list of texts in CSV.
-_PYTHON_LIST = re.compile(rf"\[{_PYTHON_STRING}(, ?{_PYTHON_STRING})*+\]")
+# How pandas writes a list or a NumPy array in CSV.
+_PYTHON_STRING = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
+_PYTHON_STRINGS = re.compile(rf"\[((?:{_PYTHON_STRING.pattern}),?\s*)++\]")
+_NUMPY_NUMBERS = re.compile(r"\[\s*+([-+]?(\d[-+.e\d]*+|nan|inf|\.\.\.)\s*+)++\]")
 _REPEATED = object()
 _WORDS = {None: "", True: "true", False: "false"}
 
@@ -90,16 +91,22 @@ def as_list(cell: str) -> Any:
     """The list or the array that a cell holds, or else None."""
     if isinstance(cell, Nested):
         return None if isinstance(cell.content, dict) else cell.content
-    if cell.startswith("["):
-        with suppress(ValueError, SyntaxError):
-            is_python = "'" in cell and _PYTHON_LIST.fullmatch(cell)
-            return ast.literal_eval(cell) if is_python else decode(cell)
+    if not cell.startswith("["):
+        return None
+    if _NUMPY_NUMBERS.fullmatch(cell):
+        return cell[1:-1].split()
+    with suppress(ValueError, SyntaxError):
+        if "'" in cell and _PYTHON_STRINGS.fullmatch(cell):
+            return list(map(ast.literal_eval, _PYTHON_STRING.findall(cell)))
+        return decode(cell)
     return None
 
 
 def members(cell: str, separator: str | None) -> Any:
     """What `as_list` finds, or else the parts between separators."""
     if (found := as_list(cell)) is not None:
+        if "..." in cell and not isinstance(cell, Nested) and _NUMPY_NUMBERS.fullmatch(cell):
+            raise ValueError("NumPy cut this array short with ...; save it as .npy or Parquet")
         return found
     if isinstance(cell, Nested):
         raise ValueError("it holds an object, where a list is needed")
@@ -141,8 +148,8 @@ def record_cells(cell: str, fields: Sequence[str]) -> list[str]:
         except json.JSONDecodeError as error:
             raise ValueError(f"{quoted(cell)} is not JSON ({error.msg})") from None
     else:
-        # Any word before = counts as a name, so that a misspelt one is not taken for text.
-        names = "|".join([*map(re.escape, fields), r"\w+"])
+        # Any name before = counts as a field's, so that a misspelt one is not taken for text.
+        names = "|".join([*map(re.escape, fields), r"\w[\w. ]*"])
         before, *parts = re.split(rf"(?:^|,) *({names}) *=", cell, flags=re.IGNORECASE)
         if before:
             shape = ",".join(f"{name}=..." for name in fields)
