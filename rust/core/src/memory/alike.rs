@@ -172,13 +172,12 @@ fn decide<'a>(
     let mut is_answer = |found: &Match| match *settings.encoder() {
         _ if found.score < min_score => false,
         Encoder::Embedding(size) => {
-            let rows = shards.iter().flat_map(|(leaf, _)| &leaf.rows).map(key_of);
+            let keys = shards.iter().flat_map(|(leaf, _)| &leaf.rows).map(key_of).take(BACKGROUND);
+            let background = keys.map(|key| (matcher.similarity(key.bytes()), key)).collect();
             let is_other =
-                |key: &&Key| facts.get(key).is_some_and(|all| all.count(&found.value) == 0);
-            let others = rows.take(BACKGROUND).filter(is_other);
-            let background = others.map(|key| matcher.similarity(key.bytes())).collect();
+                |key: &Key| facts.get(key).is_some_and(|all| all.count(&found.value) == 0);
             beats_chance(found.score, size, facts.keys(), settings)
-                && beats_background(found.score, background, min_score)
+                && beats_background(found.score, background, is_other, min_score)
         }
         _ => true,
     };
@@ -200,12 +199,20 @@ fn beats_chance(cosine: f64, size: usize, keys: usize, settings: &Settings) -> b
 }
 
 /// Real embeddings share a direction, so that any cue is like every key. An answer must get half
-/// of the way, or `min_score` of it, from the median of the `background` to 1.
-fn beats_background(cosine: f64, mut background: Vec<f64>, min_score: f64) -> bool {
-    background.sort_unstable_by(f64::total_cmp);
-    let median =
-        background.get(background.len() / 2).filter(|_| background.len() >= LEAST_BACKGROUND);
-    median.is_none_or(|median| cosine - median >= min_score.min(0.5) * (1.0 - median))
+/// of the way, or `min_score` of it, to 1 from the median of the keys that have other values.
+fn beats_background(
+    cosine: f64,
+    mut background: Vec<(f64, &Key)>,
+    is_other: impl Fn(&Key) -> bool,
+    min_score: f64,
+) -> bool {
+    let beats = |&(other, _): &(f64, &Key)| cosine - other >= min_score.min(0.5) * (1.0 - other);
+    if background.iter().all(beats) {
+        return true;
+    }
+    background.retain(|&(_, key)| is_other(key));
+    background.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    background.len() < LEAST_BACKGROUND || beats(&background[background.len() / 2])
 }
 
 /// The values that score best so far.
@@ -225,7 +232,8 @@ impl<'a> Best<'a> {
         let values = facts.heaviest(key, self.depth).expect("every row is in the table");
         let score = |count| similarity * (count as f64 / values[0].1 as f64);
         self.scored.extend(values.iter().map(|&(value, count)| (score(count), count, value, key)));
-        if self.scored.len() / 4 > self.depth {
+        // An early bar spares most keys the look-up of their values.
+        if self.scored.len() / 4 > self.depth || self.scored.len() == self.depth {
             self.trim();
         }
     }
