@@ -35,6 +35,7 @@ from warm.coded import CodedStore
 from warm.factor import Factors, factorize, unbundle
 from warm.memory import FrozenMemory, HolographicMemory, PhaseVectorMemory, Shards
 from warm.metabolism import Metabolism
+from warm.mnemonic import Chain, Mnemonic, MnemonicCollection, Wire
 from warm.planning import Plan, plan
 from warm.store import Event, Report, Store, load, repair, verify
 from warm.store import open as open  # not in __all__, where * would hide the built-in
@@ -43,6 +44,7 @@ __version__ = _VERSION
 
 __all__ = [
     "CapacityWarning",
+    "Chain",
     "Codebook",
     "CodedStore",
     "Decoded",
@@ -54,6 +56,8 @@ __all__ = [
     "Match",
     "Matches",
     "Metabolism",
+    "Mnemonic",
+    "MnemonicCollection",
     "PhaseVector",
     "PhaseVectorMemory",
     "Plan",
@@ -62,6 +66,7 @@ __all__ = [
     "Store",
     "StoreError",
     "VerificationError",
+    "Wire",
     "available_kernels",
     "bind",
     "bundle",

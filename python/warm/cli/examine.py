@@ -25,6 +25,7 @@ _SETTINGS = (
     "dim",
     "active",
     "seed",
+    "hop",
     "error_rate",
     "min_score",
     "ladder_db",

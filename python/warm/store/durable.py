@@ -9,6 +9,7 @@ from warm import _core
 from warm._core import StoreError
 from warm.coded import CodedStore
 from warm.memory import FrozenMemory, HolographicMemory, Memory, PhaseVectorMemory
+from warm.mnemonic import Mnemonic, MnemonicCollection
 from warm.sparse import BloomBundle, CountingBundle
 from warm.store.connection import DEFAULT_TIMEOUT
 from warm.store.handle import Handle
@@ -159,6 +160,19 @@ class OpenCountingBundle(Store, CountingBundle):
     pass
 
 
+class _OpenMnemonics(Store):
+    def history(self, key: Any) -> NoReturn:
+        raise TypeError("a mnemonic has examples in place of keys, so no key has a history")
+
+
+class OpenMnemonic(_OpenMnemonics, Mnemonic):
+    pass
+
+
+class OpenMnemonicCollection(_OpenMnemonics, MnemonicCollection):
+    pass
+
+
 _KINDS: dict[int, type[Store]] = {
     1: OpenPhaseVectorMemory,
     2: OpenHolographicMemory,
@@ -166,6 +180,8 @@ _KINDS: dict[int, type[Store]] = {
     4: OpenCodedStore,
     5: OpenBloomBundle,
     6: OpenCountingBundle,
+    7: OpenMnemonic,
+    8: OpenMnemonicCollection,
 }
 
 

@@ -18,6 +18,7 @@ pub mod hash;
 pub mod journal;
 pub mod kernels;
 pub mod memory;
+pub mod mnemonic;
 mod packed;
 pub mod parallel;
 pub mod phase;

@@ -13,6 +13,7 @@ mod field;
 mod matches;
 mod memory;
 mod metabolism;
+mod mnemonic;
 mod scalars;
 mod sparse;
 mod storage;
@@ -88,6 +89,7 @@ mod _core {
         matches::{Decoded, Match, Matches},
         memory::Memory,
         metabolism::Upkeep,
+        mnemonic::Mnemonics,
         rounding_noise, set_kernels, set_threads,
         sparse::{
             book::SparseCodebook,

@@ -127,7 +127,7 @@ macro_rules! whole_arguments {
     )+};
 }
 whole_arguments!(active: usize, bits: usize, blocks: usize, count: usize, coupling: usize);
-whole_arguments!(dim: usize, items: u64, k: usize, levels: usize);
+whole_arguments!(dim: usize, hop: u64, items: u64, k: usize, levels: usize);
 whole_arguments!(max_sweeps: u64, seed: u64, shift: i64);
 
 pub fn seed_or_random(py: Python<'_>, given: Option<&Bound<'_, PyAny>>) -> PyResult<u64> {

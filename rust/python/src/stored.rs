@@ -9,6 +9,7 @@ use warm_core::memory::{Kind, Memory as Core, Need};
 use crate::coded::Coded;
 use crate::error::Raise;
 use crate::memory::Memory;
+use crate::mnemonic::Mnemonics;
 use crate::sparse::filter::Filter;
 use crate::work::{SLOW, Shared};
 
@@ -52,6 +53,10 @@ impl Stored {
             Core::Filter(filter) => {
                 let filter = Filter::over(shared, *filter.layout());
                 Bound::new(py, base.add_subclass(filter))?.into_super()
+            }
+            Core::Mnemonics(mnemonics) => {
+                let mnemonics = Mnemonics::over(shared, mnemonics.design().clone());
+                Bound::new(py, base.add_subclass(mnemonics))?.into_super()
             }
             _ => {
                 let memory = Memory::over(shared, core.settings().raise()?.clone(), kind);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{Growing, Holographic, Keys, Settings, ShardLoad};
 use crate::coded::Coded;
 use crate::evidence::{Ask, Ranking};
+use crate::mnemonic::Mnemonics;
 use crate::sparse::filter::Filter;
 use crate::{Error, Result};
 
@@ -15,6 +16,7 @@ pub enum Memory {
     Holographic(Holographic),
     Coded(Arc<Coded>),
     Filter(Filter),
+    Mnemonics(Mnemonics),
 }
 
 /// Evaluates `$body` on whichever kind of memory `$any` holds.
@@ -25,6 +27,7 @@ macro_rules! on_any {
             Memory::Holographic($memory) => $body,
             Memory::Coded($memory) => $body,
             Memory::Filter($memory) => $body,
+            Memory::Mnemonics($memory) => $body,
         }
     };
 }
@@ -48,6 +51,8 @@ impl Memory {
     as_kind!(holographic_mut, &mut Self, Holographic, &mut Holographic, "HolographicMemory");
     as_kind!(filter, &Self, Filter, &Filter, "bundle");
     as_kind!(filter_mut, &mut Self, Filter, &mut Filter, "bundle");
+    as_kind!(mnemonics, &Self, Mnemonics, &Mnemonics, "Mnemonic");
+    as_kind!(mnemonics_mut, &mut Self, Mnemonics, &mut Mnemonics, "Mnemonic");
 
     /// The settings of a memory that recalls from cues.
     pub fn settings(&self) -> Result<&Arc<Settings>> {

@@ -11,6 +11,7 @@ use crate::coded::Coded;
 use crate::error::{damage_in, ensure};
 use crate::hash::{Hash, hash};
 use crate::journal::{Action, Log, Record, RecordSink, Sink};
+use crate::mnemonic::Mnemonics;
 use crate::sparse::filter::{Filter, Layout};
 use crate::wire::Reader;
 use crate::{Error, Result};
@@ -24,6 +25,8 @@ pub enum Kind {
     Coded = 4,
     Bloom = 5,
     Counting = 6,
+    Mnemonic = 7,
+    Mnemonics = 8,
 }
 
 /// A structure that keeps no keys. Its one page is the journal that [`OnePage::records`] gives.
@@ -54,6 +57,7 @@ macro_rules! by_paging {
             Memory::Holographic($page) => $of_page,
             Memory::Coded($page) => $of_page,
             Memory::Filter($page) => $of_page,
+            Memory::Mnemonics($page) => $of_page,
         }
     };
 }
@@ -94,6 +98,8 @@ impl Memory {
                 Coded::unpack(reader).map(|store| Self::Coded(store.into()))
             } else if is(Kind::Bloom) || is(Kind::Counting) {
                 Layout::unpack(reader, is(Kind::Counting)).and_then(Filter::new).map(Self::Filter)
+            } else if is(Kind::Mnemonic) || is(Kind::Mnemonics) {
+                Mnemonics::unpack(reader, is(Kind::Mnemonics)).map(Self::Mnemonics)
             } else if kind == Kind::Holographic as u8 || kind == Kind::Frozen as u8 {
                 Holographic::unpack(reader, flags, kind == Kind::Frozen as u8)
                     .map(Self::Holographic)

@@ -1,0 +1,53 @@
+//! The plain read: bind the relation to a situation, and take the nearest word in each slot.
+
+use super::example::Situation;
+use super::family::Family;
+use super::space::bind;
+use crate::Result;
+use crate::atom::Atom;
+use crate::codebook::Codebook;
+use crate::error::ensure;
+use crate::evidence::{Ask, DEFAULT_ERROR_RATE, Standard};
+use crate::field::Field;
+use crate::phase::{Levels, Phases};
+use crate::probe::Probe;
+
+/// Passes a situation through each of `hops` as a field, and cleans up only after the last.
+pub fn read_plainly(hops: &[&Family], situation: &Situation) -> Result<Option<Vec<Atom>>> {
+    for pair in hops.windows(2) {
+        let (wanted, found) = (pair[0].space.next(), pair[1].space);
+        ensure!(
+            wanted == found,
+            Invalid,
+            "without cleanup, a mnemonic with {} must be followed by one with {wanted}, not {found}",
+            pair[0].space
+        );
+    }
+    let (Some(first), Some(last)) = (hops.first(), hops.last()) else { return Ok(None) };
+    if hops.iter().any(|hop| hop.examples() == 0) {
+        return Ok(None);
+    }
+    let known = || situation.iter().filter_map(|(role, filler)| Some((role, filler.as_ref()?)));
+    let mut field = first.space.situation(known())?;
+    for hop in hops {
+        field = bind(&rounded(&hop.fields()[0])?, &rounded(&field)?)?;
+    }
+    let words = hops.iter().flat_map(|hop| hop.vocabulary.words());
+    let mut words: Vec<_> = words.chain(known().map(|(_, filler)| filler)).cloned().collect();
+    words.sort_unstable();
+    words.dedup();
+    let (space, length) = (last.space, last.vocabulary.usual_length());
+    let book = Codebook::hashed(&words, space.dim, space.seed, Levels::ALL)?;
+    let slots = Phases::build(length, space.dim, Levels::ALL, |slot, out| {
+        out.copy_from_slice(&space.slot(slot));
+    })?;
+    let (standard, guess) =
+        (Standard::new(DEFAULT_ERROR_RATE, 0.0)?, Ask { limit: 1, force: true });
+    let found = book.read(&book.probe(&field)?, &slots, 0..length, standard, guess)?;
+    Ok(found.iter().map(|ranking| Some(ranking.first()?.value.clone())).collect())
+}
+
+/// The field at a scale where no product overflows, however long the chain.
+fn rounded(field: &Field) -> Result<Field> {
+    Field::from_sums(Probe::new(field.sums()).pairs.iter().map(|&sum| sum.into()).collect())
+}

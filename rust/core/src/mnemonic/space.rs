@@ -1,0 +1,112 @@
+//! The vectors of roles, slots and words, and the fields that they make.
+
+use std::fmt;
+use std::iter::zip;
+
+use crate::atom::{Atom, View};
+use crate::buffer::Buffer;
+use crate::error::ensure;
+use crate::field::{Bundle, Field};
+use crate::hash::draw;
+use crate::phase::{Levels, write_symbol};
+use crate::{Error, Result};
+
+pub const MAX_DIM: usize = 1 << 16;
+const MAX_HOP: u64 = u32::MAX as u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Space {
+    pub dim: usize,
+    pub seed: u64,
+    /// The slots of one hop are the numbered roles of the next.
+    pub hop: u64,
+}
+
+impl Space {
+    pub fn new(dim: usize, seed: u64, hop: u64) -> Result<Self> {
+        ensure!(
+            (1..=MAX_DIM).contains(&dim),
+            Invalid,
+            "dim must be from 1 to {MAX_DIM}, not {dim}"
+        );
+        ensure!(hop <= MAX_HOP, Invalid, "hop must be from 0 to {MAX_HOP}, not {hop}");
+        Ok(Self { dim, seed, hop })
+    }
+
+    pub(super) fn next(self) -> Self {
+        Self { hop: self.hop + 1, ..self }
+    }
+
+    pub(super) fn role(self, role: &Atom) -> Buffer<u8> {
+        let mut out = Buffer::zeros(self.dim);
+        draw("role", self.seed, &[&self.hop.to_le_bytes(), role.bytes()].concat(), &mut out);
+        out
+    }
+
+    pub(super) fn slot(self, slot: usize) -> Buffer<u8> {
+        self.next().role(&position(slot))
+    }
+
+    pub(super) fn word(self, word: &Atom) -> Buffer<u8> {
+        let mut out = Buffer::zeros(self.dim);
+        write_symbol(word, self.seed, Levels::ALL, &mut out);
+        out
+    }
+
+    /// The sum of each role bound to its filler.
+    pub(super) fn situation<'a>(
+        self,
+        pairs: impl IntoIterator<Item = (&'a Atom, &'a Atom)>,
+    ) -> Result<Field> {
+        self.bundle(pairs.into_iter().map(|(role, filler)| (self.role(role), filler)))
+    }
+
+    /// The sum of each slot bound to its token.
+    pub(super) fn procedure<'a>(
+        self,
+        tokens: impl IntoIterator<Item = (usize, &'a Atom)>,
+    ) -> Result<Field> {
+        self.bundle(tokens.into_iter().map(|(slot, token)| (self.slot(slot), token)))
+    }
+
+    fn bundle<'a>(self, mut pairs: impl Iterator<Item = (Buffer<u8>, &'a Atom)>) -> Result<Field> {
+        let (mut bundle, mut field) = (Bundle::new(self.dim), Field::zeros(self.dim));
+        pairs.try_for_each(|(key, word)| bundle.add(&key, &self.word(word)))?;
+        field.add_bundle(&bundle, 1).map(|()| field)
+    }
+}
+
+/// The role that an item of a list has.
+pub fn position(index: usize) -> Atom {
+    Atom::new(View::Int(index as i128)).expect("a small int is a value")
+}
+
+pub(super) fn bind(a: &Field, b: &Field) -> Result<Field> {
+    multiply(a, b, 1)
+}
+
+pub(super) fn unbind(a: &Field, b: &Field) -> Result<Field> {
+    multiply(a, b, -1)
+}
+
+/// The exact complex product of `a` and `b`, whose imaginary parts are first multiplied by `sign`.
+fn multiply(a: &Field, b: &Field, sign: i64) -> Result<Field> {
+    let (mut sums, mut fits) = (vec![0; a.sums().len()], true);
+    let pairs = zip(a.sums().as_chunks().0, b.sums().as_chunks().0);
+    for (out, (&[x, y], &[u, v])) in zip(sums.as_chunks_mut().0, pairs) {
+        let [x, y, u, v] = [x, y, u, sign * v].map(i128::from);
+        let product = [x * u - y * v, x * v + y * u];
+        *out = product.map(|part| part as i64);
+        fits &= out.map(i128::from) == product;
+    }
+    if !fits {
+        return Err(Error::Overflow("a product of fields does not fit 64 bits".into()));
+    }
+    Field::from_sums(sums)
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "(dim={}, seed={}, hop={})", self.dim, self.seed, self.hop)
+    }
+}
