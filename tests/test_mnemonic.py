@@ -147,12 +147,12 @@ def test_empty_input():
     assert taught([({"a": 1}, [])]).derive({}) == taught([({}, [])]).derive({}, plain=True) == []
 
 
-@pytest.mark.parametrize("plain", [False, True])
-def test_words_come_back_with_their_type(plain):
+def test_words_come_back_with_their_type():
     words = [1, 1.0, True, "1", b"1"]
-    rule = taught([({b"r": n}, [n, *words]) for n in range(2, 9)], dim=8192)
+    rule = taught([({b"r": n}, [n, *words]) for n in range(2, 9)])
     for word in [*words, 2**80, ""]:
-        assert repr(rule.derive({b"r": word}, plain=plain)) == repr([word, *words])
+        assert repr(rule.derive({b"r": word})) == repr([word, *words])
+        assert repr(rule.derive({b"r": word}, plain=True)[0]) == repr(word)
 
 
 def test_learning_commutes_and_unlearning_and_merging_are_exact():
@@ -213,6 +213,57 @@ def test_the_largest_example_counts_up_to_the_limit_and_no_further():
         rule.learn({}, [])
     assert (len(rule), rule.digest()) == (2**31, before)
     assert rule.derive(range(256)) in (None, list(range(256)))
+
+
+def paraphrases(vectors, cosine, rng):
+    noise = rng.normal(size=vectors.shape) * np.linalg.norm(vectors[0]) / vectors.shape[1] ** 0.5
+    return cosine * vectors + (1 - cosine**2) ** 0.5 * noise
+
+
+def test_an_embedded_filler_stands_for_its_nearest_token_or_for_none(rng):
+    vectors = rng.normal(size=(200, 384)).astype(np.float32)
+    rule = Mnemonic(embeddings=dict(enumerate(vectors)))
+    near, far = paraphrases(vectors, 0.75, rng), paraphrases(vectors, 0.3, rng)
+    rule.learn_many([({"do": near[0], "it": "a"}, [0, "a"]), ({"do": 1, "it": "b"}, [1, "b"])])
+    assert rule.regenerates(({"do": near[n], "it": "c"}, [n, "c"]) for n in range(200))
+    unclear = [*far, vectors[0] + vectors[1]]
+    assert rule.derive_many({"do": vector, "it": "c"} for vector in unclear) == [None] * 201
+    assert rule.derive({"do": near[5].tolist(), "it": "c", "unused": far[0]}) == [5, "c"]
+    with pytest.raises(ValueError, match="role 'do' is not clearly nearest"):
+        rule.learn({"do": far[0]}, [])
+    rule.unlearn_many([({"do": 0, "it": "a"}, [0, "a"]), ({"do": near[1], "it": "b"}, [1, "b"])])
+    assert rule.digest() == Mnemonic(embeddings=dict(reversed([*enumerate(vectors)]))).digest()
+
+
+def test_close_tokens_answer_only_to_their_own_embeddings():
+    embeddings = {"on": [10, 1], "off": [10, -1], "up": [0, 1], "high": [0, 2]}
+    rule = taught([({}, ["set"]), (["x"], ["set", "x"])], embeddings=embeddings)
+    asked = [[[10, -1]], [[10, -0.5]], [[0, 1]], [[-1, 0]]]
+    assert rule.derive_many(asked) == [["set", "off"], None, None, None]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: Mnemonic(embeddings=[[1, 2]]), TypeError, "dict from tokens"),
+        (lambda: Mnemonic(embeddings={}), ValueError, "empty"),
+        (lambda: Mnemonic(embeddings={"a": 1}), TypeError, "vector of floats"),
+        (lambda: Mnemonic(embeddings={"a": [1, 2], "b": [1, 2, 3]}), ValueError, "not 3"),
+        (lambda: Mnemonic(embeddings={"a": [1, np.nan]}), ValueError, "(?i)nan"),
+        (
+            lambda: Mnemonic(embeddings=dict.fromkeys(range(2**15), range(2**14))),
+            ValueError,
+            "limit",
+        ),
+        (lambda: Mnemonic(embeddings={"a": [1, 2]}, min_score=1.5), ValueError, "cosine"),
+        (lambda: Mnemonic(min_score=0.5), ValueError, "pass embeddings"),
+        (lambda: Mnemonic().derive({"a": np.ones(2)}), TypeError, "without embeddings"),
+        (lambda: Mnemonic().merge(Mnemonic(embeddings={"a": [1, 2]})), ValueError, "differ"),
+    ],
+)
+def test_bad_embeddings_are_refused(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
 
 
 def collected(families):

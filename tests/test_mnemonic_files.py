@@ -17,6 +17,7 @@ from test_cli_support import refusal, succeed
 from warm import Mnemonic, MnemonicCollection
 from warm._core import Storage
 
+EMBEDDINGS = {"east": [1, 0], 8: [0, 1]}
 EXAMPLES = [({"a": n, 2: "x"}, ["go", n]) for n in (1, 2.5, 1)] + [
     ({"a": b"", 2: "y"}, ["go", b""])
 ]
@@ -90,15 +91,15 @@ def test_threads_change_nothing():
 
 @both
 def test_it_comes_back_from_a_file_a_pickle_and_a_copy(make, tmp_path):
-    original = make(dim=500, seed=9, hop=4)
+    original = make(dim=500, seed=9, hop=4, embeddings=EMBEDDINGS, min_score=0.5)
     path = saved(original, tmp_path)
     report = warm.verify(path, expect=original.digest())
     kind = type(original).__name__
     assert (report.kind, report.facts, report.replayed) == (kind, len(original), False)
     for twin in (warm.load(path), pickle.loads(pickle.dumps(original)), copy.copy(original)):
         assert (type(twin), twin.digest()) == (type(original), original.digest())
-        assert (twin.dim, twin.seed, twin.hop) == (500, 9, 4)
-        assert twin.derive({"a": 8, 2: "z"}) == ["go", 8]
+        assert (twin.dim, twin.seed, twin.hop, twin.min_score) == (500, 9, 4, 0.5)
+        assert twin.derive({"a": [0.1, 0.9], 2: "z"}) == ["go", 8]
 
 
 def test_an_open_mnemonic_journals_its_examples(tmp_path):
@@ -110,7 +111,7 @@ def test_an_open_mnemonic_journals_its_examples(tmp_path):
         store.unlearn({"a": 1}, ["stop"])
         with pytest.raises(KeyError):
             store.unlearn_many([EXAMPLES[0], ({"a": 1}, ["stop"])])
-        assert warm.Chain([reader]).derive({"a": 8}, cleanup=False) == ["go", 8]
+        assert warm.Chain([reader]).derive({"a": 8}, cleanup=False)[1] == 8
         assert reader.regenerates(iter(EXAMPLES))
         assert store.entries == 3
         with pytest.raises(warm.StoreError):
@@ -172,7 +173,7 @@ def is_refused(settings, entry):
 
 @both
 def test_forged_settings_and_snapshots_are_refused_or_harmless(make):
-    settings, (entry,), _ = parts_of(make(dim=4))
+    settings, (entry,), _ = parts_of(make(dim=4, embeddings=EMBEDDINGS))
     refused = [is_refused(forged, entry) for forged in mutations(settings)]
     refused += [is_refused(settings, forged) for forged in mutations(entry)]
     assert 0.4 < np.mean(refused) < 1

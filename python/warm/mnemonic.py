@@ -9,6 +9,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeAlias
 
+from numpy.typing import ArrayLike
+
 from warm import _core
 from warm._core import Field
 from warm.stored import Stored, Value, kind_of, wrap
@@ -33,8 +35,18 @@ class _Mnemonics(Stored):
     _native: _core.Mnemonics
     _IS_COLLECTION: ClassVar[bool]
 
-    def __init__(self, dim: int = 1024, *, seed: int = 0, hop: int = 0) -> None:
-        self._native = _core.Mnemonics.create(dim, seed, hop, self._IS_COLLECTION)
+    def __init__(
+        self,
+        dim: int = 1024,
+        *,
+        seed: int = 0,
+        hop: int = 0,
+        embeddings: Mapping[Any, ArrayLike] | None = None,
+        min_score: float | None = None,
+    ) -> None:
+        self._native = _core.Mnemonics.create(
+            dim, seed, hop, self._IS_COLLECTION, embeddings, min_score
+        )
 
     def derive(
         self, situation: Situation, *, force: bool = False, plain: bool = False
@@ -42,7 +54,7 @@ class _Mnemonics(Stored):
         """The procedure for a situation, or None if a role is missing or the wiring is unclear.
 
         `force` applies the likeliest wiring even if it does not give back every example. `plain`
-        guesses without reading the wiring, as published, and is lost from about 5 slots.
+        guesses without reading the wiring, as published: it has no constants and few slots.
         """
         return self._native.derive(situation, force, plain)
 
@@ -75,6 +87,11 @@ class _Mnemonics(Stored):
         """Its place in a chain that is read without cleanup."""
         return self._native.settings()[2]
 
+    @property
+    def min_score(self) -> float | None:
+        """The least cosine between an embedded filler and its token. None without embeddings."""
+        return self._native.settings()[3]
+
     def __iter__(self) -> NoReturn:
         raise TypeError(f"a {kind_of(self)} keeps no examples, so it cannot list them")
 
@@ -87,6 +104,8 @@ class Mnemonic(_Mnemonics, kind=7):
 
     A situation is a dict from roles to fillers, or a list, whose roles are 0, 1 and so on. A
     procedure is a list of tokens, each a constant or some role's filler. `len` counts examples.
+    Given `embeddings`, a dict from tokens to vectors, a filler may be a vector. It stands for the
+    token that is clearly nearest.
 
     >>> backup = Mnemonic()
     >>> backup.learn({"file": "notes.txt", "to": "/mnt"}, ["cp", "notes.txt", "/mnt"])

@@ -2,19 +2,22 @@
 
 use std::sync::Arc;
 
+use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyMapping};
+use pyo3::types::{PyInt, PyList, PyMapping, PyString};
 use warm_core::Result;
 use warm_core::atom::Atom;
 use warm_core::memory::Memory as Core;
-use warm_core::mnemonic::{self, Design, Example, Family, Label, Read, Situation, Source, Space};
+use warm_core::mnemonic::{
+    self, Design, Example, Family, Label, Lexicon, Read, Situation, Source, Space,
+};
 
 use crate::error::{Raise, wrong_type};
 use crate::field::Field;
 use crate::stored::Stored;
 use crate::work::{self, SLOW, Shared};
-use crate::{arrays, batch, scalars};
+use crate::{arrays, batch, encoder, scalars};
 
 const WORD: &str = "a role, filler or token is a str, int, float, bool or bytes";
 
@@ -32,21 +35,33 @@ pub struct Mnemonics {
 #[pymethods]
 impl Mnemonics {
     #[staticmethod]
+    #[pyo3(signature = (dim, seed, hop, is_collection, embeddings, min_score))]
     fn create(
         py: Python<'_>,
         #[pyo3(from_py_with = scalars::dim)] dim: usize,
         #[pyo3(from_py_with = scalars::seed)] seed: u64,
         #[pyo3(from_py_with = scalars::hop)] hop: u64,
         is_collection: bool,
+        embeddings: Option<Object<'_>>,
+        min_score: Option<Object<'_>>,
     ) -> PyResult<Py<Stored>> {
-        let design = Design { space: Space::new(dim, seed, hop).raise()?, is_collection };
+        let space = Space::new(dim, seed, hop).raise()?;
+        let min_score = min_score.map(|score| scalars::float("min_score", &score)).transpose()?;
+        if embeddings.is_none() && min_score.is_some() {
+            return Err(PyValueError::new_err(
+                "min_score is for embedded fillers; pass embeddings too",
+            ));
+        }
+        let lexicon =
+            embeddings.map(|given| lexicon(&given, min_score).map(Arc::new)).transpose()?;
+        let design = Design { space, is_collection, lexicon };
         Stored::view(py, Core::Mnemonics(mnemonic::Mnemonics::new(design)))
     }
 
-    /// The dim, seed and hop.
-    fn settings(&self) -> (usize, u64, u64) {
+    /// The dim, seed, hop and min_score.
+    fn settings(&self) -> (usize, u64, u64, Option<f64>) {
         let Space { dim, seed, hop } = self.design.space;
-        (dim, seed, hop)
+        (dim, seed, hop, self.design.lexicon.as_deref().map(Lexicon::min_score))
     }
 
     fn add(
@@ -234,8 +249,42 @@ impl Mnemonics {
     }
 
     fn filler(&self, given: &Object<'_>) -> PyResult<Option<Atom>> {
-        word(given).map(Some)
+        if !is_list(given)? {
+            return word(given).map(Some);
+        }
+        let Some(lexicon) = &self.design.lexicon else {
+            return Err(wrong_type(
+                "without embeddings=, a filler is a str, int, float, bool or bytes",
+                given,
+            ));
+        };
+        let key = encoder::key(lexicon.encoder(), given)?;
+        Ok(work::run(given.py(), lexicon.search_work(), || lexicon.nearest(&key)))
     }
+}
+
+fn lexicon(embeddings: &Object<'_>, min_score: Option<f64>) -> PyResult<Lexicon> {
+    const WANTED: &str = "embeddings is a dict from tokens to vectors";
+    let mapping = embeddings.cast::<PyMapping>().map_err(|_| wrong_type(WANTED, embeddings))?;
+    let vectors = mapping.values()?;
+    let Some(first) = vectors.iter().next() else {
+        return Err(PyValueError::new_err("embeddings is empty; leave it out"));
+    };
+    if !is_list(&first)? {
+        return Err(wrong_type("an embedding is a vector of floats", &first));
+    }
+    let encoder = Lexicon::encoder_for(vectors.len(), first.len()?).raise()?;
+    let tokens = batch::objects(mapping.keys()?.as_any(), "embeddings", word)?;
+    let keys = batch::objects(&vectors, "embeddings", |vector| encoder::key(&encoder, vector))?;
+    Lexicon::new(encoder, tokens.into_iter().zip(keys).collect(), min_score).raise()
+}
+
+fn is_list(given: &Object<'_>) -> PyResult<bool> {
+    // The test for a sequence is slow, and most fillers are of these two types.
+    if given.is_exact_instance_of::<PyString>() || given.is_exact_instance_of::<PyInt>() {
+        return Ok(false);
+    }
+    Ok(batch::is_sequence(given) || arrays::if_array(given)?.is_some_and(|array| array.ndim() > 0))
 }
 
 fn read(force: bool, plain: bool) -> Read {
@@ -266,7 +315,7 @@ fn listed<'py>(
     wanted: &str,
     check_len: fn(usize) -> Result<()>,
 ) -> PyResult<impl Iterator<Item = PyResult<Object<'py>>>> {
-    if !batch::is_sequence(given) && arrays::if_array(given)?.is_none() {
+    if !is_list(given)? {
         return Err(wrong_type(wanted, given));
     }
     let len = given.len()?;

@@ -2,6 +2,7 @@
 
 mod example;
 mod family;
+mod lexicon;
 mod plain;
 mod reading;
 mod routing;
@@ -13,8 +14,9 @@ mod wiring;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use example::{Example, MAX_ROLES, MAX_SLOTS, Situation, check_roles, check_slots};
+pub use example::{Example, Situation, check_roles, check_slots};
 pub use family::Family;
+pub use lexicon::Lexicon;
 pub use plain::read_plainly;
 pub use space::{Space, position};
 pub use wiring::{Source, Wire};
@@ -34,6 +36,7 @@ pub type Label = Option<Atom>;
 pub struct Design {
     pub space: Space,
     pub is_collection: bool,
+    pub lexicon: Option<Arc<Lexicon>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +72,8 @@ impl Mnemonics {
     }
 
     pub fn nbytes(&self) -> usize {
-        self.families.values().map(|family| family.nbytes()).sum()
+        let lexicon = self.design.lexicon.as_deref().map_or(0, Lexicon::nbytes);
+        lexicon + self.families.values().map(|family| family.nbytes()).sum::<usize>()
     }
 
     pub fn labels(&self) -> impl Iterator<Item = &Atom> {
@@ -132,6 +136,11 @@ impl Mnemonics {
             ours == theirs,
             Invalid,
             "cannot merge a mnemonic with {theirs} into one with {ours}; make both alike"
+        );
+        ensure!(
+            self.design.lexicon == other.design.lexicon,
+            Invalid,
+            "cannot merge mnemonics whose embeddings or min_score differ; make both alike"
         );
         let mut merged = Self { families: self.families.clone(), ..Self::new(self.design.clone()) };
         other.families.iter().try_for_each(|(label, family)| merged.change(label, family, true))?;

@@ -35,7 +35,7 @@ const IS_CONSTANT: [fn(i64, i64) -> bool; 4] = [
     |token, _| token > ONE * 3 / 4,
     |token, _| token > ONE / 2,
     |token, role| token > role,
-    |token, role| token > ONE / 2 && role < ONE * 3 / 4,
+    is_constant_without_rival,
 ];
 
 struct Role<'a> {
@@ -66,27 +66,28 @@ struct Reading<'a> {
 }
 
 pub(super) fn read_wiring(family: &Family) -> Result<Wiring> {
-    let (reading, mut guess) = (Reading::new(family), None);
+    let reading = Reading::new(family, |examples| examples);
     for is_constant in IS_CONSTANT {
-        let mut choices = Vec::new();
-        for _ in 0..=CANCELLATIONS {
-            let again = reading.choose(&choices, is_constant)?;
-            let is_settled = again == choices || reading.shortfall(&again).0 == 0;
-            choices = again;
-            if is_settled {
-                break;
-            }
-        }
-        if let Some(wires) = reading.mend(&choices).and_then(|mended| reading.wires(&mended)) {
+        let mended = reading.mend(&reading.settle(is_constant)?);
+        if let Some(wires) = mended.and_then(|choices| reading.wires(&choices)) {
             return Ok(Wiring { wires, is_certain: true });
         }
-        guess.get_or_insert(choices);
     }
-    let usual =
-        zip(&reading.slots, guess.unwrap_or_default()).take(family.vocabulary.usual_length());
+    guess_wiring(family)
+}
+
+/// The wiring of most of the examples.
+fn guess_wiring(family: &Family) -> Result<Wiring> {
+    let reading = Reading::new(family, |examples| examples / 2 + 1);
+    let choices = reading.settle(is_constant_without_rival)?;
+    let usual = zip(&reading.slots, choices).take(family.vocabulary.usual_length());
     let wires =
         usual.map(|(slot, choice)| Wire { source: reading.source(slot, choice), when: vec![] });
     Ok(Wiring { wires: wires.collect(), is_certain: false })
+}
+
+fn is_constant_without_rival(token: i64, role: i64) -> bool {
+    token > ONE / 2 && role < ONE * 3 / 4
 }
 
 /// An inner product as a share of what `terms` phasors give.
@@ -96,7 +97,8 @@ fn share(probe: &Probe, a: &[u8], b: &[u8], terms: u64) -> i64 {
 }
 
 impl<'a> Reading<'a> {
-    fn new(family: &'a Family) -> Self {
+    /// `least_uses` is how often a token must occur to be the constant of so many examples.
+    fn new(family: &'a Family, least_uses: fn(u64) -> u64) -> Self {
         let (space, vocabulary) = (family.space, &family.vocabulary);
         let roles = vocabulary.roles().map(|(name, tally)| {
             let mut inverse = space.role(name);
@@ -111,7 +113,8 @@ impl<'a> Reading<'a> {
             let longer = vocabulary.lengths().filter(|&(length, _)| length > index);
             let tally = longer.fold(Tally::default(), |sum, (_, tally)| sum.plus(tally));
             let vector = space.slot(index);
-            let common = &tokens[tokens.partition_point(|&(_, count)| count < tally.count)..];
+            let common =
+                &tokens[tokens.partition_point(|&(_, count)| count < least_uses(tally.count))..];
             let scored = common.iter().take(MAX_CONSTANTS).map(|&(token, _)| {
                 (token, share(&procedures, &vector, &space.word(token), tally.count))
             });
@@ -120,6 +123,19 @@ impl<'a> Reading<'a> {
             Slot { vector, mark: Wrapping(slot_mark(index)), tally, constants }
         });
         Self { family, roles: roles.collect(), slots: slots.collect() }
+    }
+
+    /// Reads and cancels in turn, until the choices are right or stay as they are.
+    fn settle(&self, is_constant: fn(i64, i64) -> bool) -> Result<Vec<Choice<'a>>> {
+        let mut choices = Vec::new();
+        for _ in 0..=CANCELLATIONS {
+            let again = self.choose(&choices, is_constant)?;
+            if again == choices || self.shortfall(&again).0 == 0 {
+                return Ok(again);
+            }
+            choices = again;
+        }
+        Ok(choices)
     }
 
     /// The best choice for each slot once `found` is cancelled. It stops at a slot that has none.

@@ -1,6 +1,8 @@
 //! Mnemonics as they are stored: their settings, their snapshot, and the replay of their journal.
 
-use super::{Design, Example, Family, Label, Mnemonics, Space};
+use std::sync::Arc;
+
+use super::{Design, Example, Family, Label, Lexicon, Mnemonics, Space};
 use crate::atom::Atom;
 use crate::error::ensure;
 use crate::journal::{Action, Log, Record, RecordSink};
@@ -16,6 +18,7 @@ impl OnePage for Mnemonics {
     fn pack(&self, out: &mut Vec<u8>) -> u8 {
         let Space { dim, seed, hop } = self.design.space;
         [dim as u64, seed, hop].into_iter().for_each(|word| put_word(out, word));
+        self.design.lexicon.iter().for_each(|lexicon| lexicon.pack(out));
         0
     }
 
@@ -62,8 +65,8 @@ impl OnePage for Mnemonics {
 impl Mnemonics {
     pub(crate) fn unpack(mut reader: Reader<'_>, is_collection: bool) -> Result<Self> {
         let space = Space::new(reader.size()?, reader.word()?, reader.word()?)?;
-        reader.finish()?;
-        Ok(Self::new(Design { space, is_collection }))
+        let lexicon = (!reader.is_empty()).then(|| Lexicon::unpack(reader).map(Arc::new));
+        Ok(Self::new(Design { space, is_collection, lexicon: lexicon.transpose()? }))
     }
 
     pub(super) fn note_snapshot(&self, log: &mut Log) {
