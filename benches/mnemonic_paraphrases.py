@@ -1,6 +1,6 @@
 """Prints how often a paraphrase, embedded by all-MiniLM-L6-v2, derives the right command.
 
-It needs onnxruntime, tokenizers and huggingface_hub, and downloads the model. A model wrote the
+It needs onnxruntime, tokenizers 1.0 and huggingface_hub, and downloads the model. A model wrote the
 phrases.
 """
 
@@ -64,13 +64,15 @@ STRANGERS = [
 
 
 def embed(phrases):
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_padding()
-    encoded = tokenizer.encode_batch(phrases)
-    ids, mask = np.array([e.ids for e in encoded]), np.array([e.attention_mask for e in encoded])
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
-    inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
-    return dict(zip(phrases, (model.run(None, inputs)[0] * mask[..., None]).sum(1), strict=True))
+    vectors = {}
+    for phrase in phrases:
+        encoded = tokenizer.encode(phrase)
+        ids, mask = np.array([encoded.ids], np.int64), np.array([encoded.attention_mask], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+        vectors[phrase] = mask[0] @ model.run(None, inputs)[0][0]
+    return vectors
 
 
 def main():

@@ -18,16 +18,16 @@ def row(*cells):
     print("|", " | ".join(map(str, cells)), "|")
 
 
-def by_slots(count, sizes, **shape):
+def by_slots(count, sizes, reads=READS, **shape):
     for slots in sizes:
-        row(count, slots, *map(percent, trials(slots, count, READS, **shape)))
+        row(count, slots, *map(percent, trials(slots, count, reads, **shape)))
 
 
 def main():
     print("examples, slots, then % right / wrong / None: default, force, plain")
     by_slots(6, [4, 6, 8, 16, 24, 28, 32, 40])
     by_slots(24, [6, 8, 28, 40, 48, 56, 64])
-    by_slots(500, [64, 96, 128])
+    by_slots(500, [64, 96, 128, 192], reads=READS[:2])
     print("the same with 8 constants, and 3 fillers a role")
     by_slots(24, [12, 16, 24, 32, 40], constants=8, fillers=3)
     print("the same with 2 fillers a role")

@@ -48,7 +48,7 @@ def test_learn_and_derive(race, contender):
         return taught(LEARNED).derive_many(SITUATIONS)
 
     row = f"mnemonic: learn {EXAMPLES} examples of {SLOTS} slots and read the wiring"
-    assert race(row, 1, contender, job, 1) == PROCEDURES
+    assert race(row, None, contender, job, 1) == PROCEDURES
 
 
 @pytest.mark.peers("numpy")
@@ -61,4 +61,4 @@ def test_plain_read(race, contender):
             return peer.derive_plainly(relation, SITUATIONS[0])
         return rule.derive(SITUATIONS[0], plain=True)
 
-    assert len(race("mnemonic: one plain read", 1, contender, job, 1)) == SLOTS
+    assert len(race("mnemonic: one plain read", None, contender, job, 1)) == SLOTS

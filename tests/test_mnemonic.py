@@ -30,6 +30,12 @@ def test_the_plain_read_hits_the_published_wall():
     assert trials(12, 6, [{"plain": True}])[0, 0] < 6
 
 
+def test_the_plain_read_refuses_a_huge_codebook():
+    rule = taught(((range(n, n + 250), [n]) for n in range(0, 2250, 250)), dim=2**16)
+    with pytest.raises(ValueError, match="at most 2048 words"):
+        rule.derive(range(250), plain=True)
+
+
 def test_chains_hold_with_cleanup_and_decay_without():
     assert sum(chain_outcomes(8, seed) for seed in range(SEEDS)).tolist() == [120, 0, 0]
     assert chain_outcomes(8, 0, plain=True)[0] == chain_outcomes(2, 0, cleanup=False)[0] == 6
@@ -223,7 +229,7 @@ def paraphrases(vectors, cosine, rng):
 def test_an_embedded_filler_stands_for_its_nearest_token_or_for_none(rng):
     vectors = rng.normal(size=(200, 384)).astype(np.float32)
     rule = Mnemonic(embeddings=dict(enumerate(vectors)))
-    near, far = paraphrases(vectors, 0.75, rng), paraphrases(vectors, 0.3, rng)
+    near, far = paraphrases(vectors, 0.8, rng), paraphrases(vectors, 0.3, rng)
     rule.learn_many([({"do": near[0], "it": "a"}, [0, "a"]), ({"do": 1, "it": "b"}, [1, "b"])])
     assert rule.regenerates(({"do": near[n], "it": "c"}, [n, "c"]) for n in range(200))
     unclear = [*far, vectors[0] + vectors[1]]

@@ -12,6 +12,8 @@ use crate::wire::{Reader, put_bytes, put_word};
 const MAX_BYTES: usize = 1 << 28;
 /// A cosine of 1.
 const ONE: i64 = 1 << 16;
+/// Stricter than a memory's: below it, sentence embeddings confuse actions with their opposites.
+const DEFAULT_MIN_SCORE: f64 = 0.7;
 /// A filler that is about as near to a second token stands for neither.
 const MIN_LEAD: i64 = ONE / 10;
 
@@ -36,7 +38,7 @@ impl Lexicon {
         mut entries: Vec<(Atom, Key)>,
         min_score: Option<f64>,
     ) -> Result<Self> {
-        let min_score = min_score.unwrap_or(encoder.default_min_score());
+        let min_score = min_score.unwrap_or(DEFAULT_MIN_SCORE);
         let is_cosine = (0.0..=1.0).contains(&min_score);
         ensure!(is_cosine, Invalid, "min_score is a cosine from 0 to 1, not {min_score}");
         entries.sort_unstable();

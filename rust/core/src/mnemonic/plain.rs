@@ -12,6 +12,9 @@ use crate::field::Field;
 use crate::phase::{Levels, Phases};
 use crate::probe::Probe;
 
+/// Bounds the codebook of all words to about 270 MB.
+const MAX_WORD_DIMS: usize = 1 << 27;
+
 /// Passes a situation through each of `hops` as a field, and cleans up only after the last.
 pub fn read_plainly(hops: &[&Family], situation: &Situation) -> Result<Option<Vec<Atom>>> {
     for pair in hops.windows(2) {
@@ -37,6 +40,13 @@ pub fn read_plainly(hops: &[&Family], situation: &Situation) -> Result<Option<Ve
     words.sort_unstable();
     words.dedup();
     let (space, length) = (last.space, last.vocabulary.usual_length());
+    let most = MAX_WORD_DIMS / space.dim;
+    ensure!(
+        words.len() <= most,
+        Invalid,
+        "at this dim the plain read compares at most {most} words, not {}; use the default read",
+        words.len()
+    );
     let book = Codebook::hashed(&words, space.dim, space.seed, Levels::ALL)?;
     let slots = Phases::build(length, space.dim, Levels::ALL, |slot, out| {
         out.copy_from_slice(&space.slot(slot));

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::iter::zip;
 
+use crate::Result;
 use crate::atom::{Atom, View};
 use crate::buffer::Buffer;
 use crate::error::ensure;
 use crate::field::{Bundle, Field};
 use crate::hash::draw;
 use crate::phase::{Levels, write_symbol};
-use crate::{Error, Result};
 
 pub const MAX_DIM: usize = 1 << 16;
 const MAX_HOP: u64 = u32::MAX as u64;
@@ -93,15 +93,13 @@ pub(super) fn unbind(a: &Field, b: &Field) -> Result<Field> {
 fn multiply(a: &Field, b: &Field, sign: i64) -> Result<Field> {
     let (mut sums, mut fits) = (vec![0; a.sums().len()], true);
     let pairs = zip(a.sums().as_chunks().0, b.sums().as_chunks().0);
+    let wide = |a: i64, b: i64| i128::from(a) * i128::from(b);
     for (out, (&[x, y], &[u, v])) in zip(sums.as_chunks_mut().0, pairs) {
-        let [x, y, u, v] = [x, y, u, sign * v].map(i128::from);
-        let product = [x * u - y * v, x * v + y * u];
-        *out = product.map(|part| part as i64);
-        fits &= out.map(i128::from) == product;
+        let (real, imaginary) = (wide(x, u) - wide(y, sign * v), wide(x, sign * v) + wide(y, u));
+        *out = [real as i64, imaginary as i64];
+        fits &= real == out[0].into() && imaginary == out[1].into();
     }
-    if !fits {
-        return Err(Error::Overflow("a product of fields does not fit 64 bits".into()));
-    }
+    ensure!(fits, Overflow, "a product of fields does not fit 64 bits; use fewer examples");
     Field::from_sums(sums)
 }
 
