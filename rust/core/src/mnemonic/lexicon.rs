@@ -67,7 +67,7 @@ impl Lexicon {
         self.entries.iter().map(|(token, key)| token.bytes().len() + key.bytes().len()).sum()
     }
 
-    /// The token that `filler` stands for. A token's own embedding needs no lead over its neighbours.
+    /// The token that `filler` stands for. For its own embedding, any lead will do.
     pub fn nearest(&self, filler: &Key) -> Option<Atom> {
         let filler = components(filler.bytes());
         let (energy, mut best, mut second) = (products(filler, filler).1, (-ONE, None), -ONE);

@@ -22,7 +22,7 @@ pub fn read_plainly(hops: &[&Family], situation: &Situation) -> Result<Option<Ve
         ensure!(
             wanted == found,
             Invalid,
-            "without cleanup, a mnemonic with {} must be followed by one with {wanted}, not {found}",
+            "without cleanup, the mnemonic after one with {} needs {wanted}, not {found}",
             pair[0].space
         );
     }
