@@ -29,6 +29,7 @@ __all__ = [
     "Match",
     "Matches",
     "Memory",
+    "Mnemonics",
     "PhaseVector",
     "SparseCodebook",
     "SparseVector",
