@@ -1,17 +1,12 @@
 """Prints how often a paraphrase, embedded by all-MiniLM-L6-v2, derives the right command.
 
-It needs onnxruntime, tokenizers 1.0 and huggingface_hub, and downloads the model. A model wrote the
-phrases.
+It downloads the model. A model wrote the phrases.
 """
 
-import numpy as np
-import onnxruntime
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from sentences import embed
 
 from warm import Mnemonic
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
 # For each command, the phrase that gives it its embedding, and then paraphrases.
 PHRASES = {
     "rm": ["delete a file", "remove the file", "erase this file", "get rid of a document"],
@@ -63,20 +58,9 @@ STRANGERS = [
 ]
 
 
-def embed(phrases):
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
-    model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
-    vectors = {}
-    for phrase in phrases:
-        encoded = tokenizer.encode(phrase)
-        ids, mask = np.array([encoded.ids], np.int64), np.array([encoded.attention_mask], np.int64)
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
-        vectors[phrase] = mask[0] @ model.run(None, inputs)[0][0]
-    return vectors
-
-
 def main():
-    vectors = embed([phrase for phrases in PHRASES.values() for phrase in phrases] + STRANGERS)
+    texts = [phrase for phrases in PHRASES.values() for phrase in phrases] + STRANGERS
+    vectors = dict(zip(texts, embed(texts), strict=True))
     embeddings = {command: vectors[phrases[0]] for command, phrases in PHRASES.items()}
     asked = [(command, phrase) for command, phrases in PHRASES.items() for phrase in phrases[1:]]
     print(f"min_score; right, wrong, None of {len(asked)}; answered of {len(STRANGERS)} strangers")
