@@ -8,6 +8,9 @@
 True
 """
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from warm import _environment, encode, sparse
 from warm._core import VERSION as _VERSION
 from warm._core import (
@@ -39,6 +42,16 @@ from warm.mnemonic import Chain, Mnemonic, MnemonicCollection, Wire
 from warm.planning import Plan, plan
 from warm.store import Event, Report, Store, load, repair, verify
 from warm.store import open as open  # not in __all__, where * would hide the built-in
+
+if _TYPE_CHECKING:
+    from warm import learn as learn
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "learn":
+            return _import_module("warm.learn")
+        raise AttributeError(f"module 'warm' has no attribute {name!r}")
+
 
 __version__ = _VERSION
 

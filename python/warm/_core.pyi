@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from collections.abc import Set as AbstractSet
-from typing import Any, Self, SupportsIndex, TypeAlias, final, overload
+from typing import Any, ClassVar, Self, SupportsIndex, TypeAlias, final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,7 @@ __all__ = [
     "BlockField",
     "BlockVector",
     "CapacityWarning",
+    "Classifier",
     "Codebook",
     "Coded",
     "Decoded",
@@ -26,6 +27,7 @@ __all__ = [
     "Field",
     "Filter",
     "IndexSets",
+    "Landmarks",
     "Match",
     "Matches",
     "Memory",
@@ -395,6 +397,32 @@ class Stored:
     def total(self) -> int: ...
     def nbytes(self) -> int: ...
     def digest(self) -> str: ...
+
+@final
+class Classifier(Stored):
+    UNIT_WEIGHT: ClassVar[int]
+    @staticmethod
+    def empty(
+        dim: int, seed: int, width: float, ranges: Sequence[Sequence[float]], names: Iterable[str]
+    ) -> Classifier: ...
+    @property
+    def dim(self) -> int: ...
+    def settings(self) -> tuple[int, int, float, list[list[float]], tuple[float, int] | None]: ...
+    def names(self) -> list[str]: ...
+    def classes(self) -> list[tuple[Any, int]]: ...
+    def with_rows(self, rows: NDArray[Any], labels: Iterable[Any], adds: bool) -> Classifier: ...
+    def merged(self, other: Classifier) -> Classifier: ...
+    def solved(self, alpha: float, landmarks: int, weights: NDArray[np.int64]) -> Classifier: ...
+    def scores(self, rows: NDArray[Any]) -> NDArray[np.float64]: ...
+    def verdicts(self, rows: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]: ...
+    def landmarks(self, rows: NDArray[Any]) -> Landmarks: ...
+
+@final
+class Landmarks:
+    AMPLITUDE: ClassVar[int]
+    def similarities(self, rows: NDArray[Any]) -> NDArray[np.float32]: ...
+    def lower_triangle(self) -> NDArray[np.float32]: ...
+    def planes(self, start: int, count: int) -> NDArray[np.int8]: ...
 
 @final
 class Coded(Stored):

@@ -1,5 +1,6 @@
 """What everything that goes into a `.warm` file has in common."""
 
+from importlib import import_module
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -11,6 +12,8 @@ Value: TypeAlias = str | int | float | bool | bytes | np.generic
 Path: TypeAlias = str | PathLike[str]
 
 _CLASSES: dict[int, type["Stored"]] = {}
+# Kinds whose classes `import warm` leaves out, and the modules that define them.
+_LAZY = {9: "warm.learn.model"}
 
 
 class Stored:
@@ -51,13 +54,27 @@ class Stored:
         """A native half with all the contents, only to be read."""
         return self._native
 
+    def _loaded(self) -> Any:
+        """What `warm.load` returns."""
+        return self
+
+    @classmethod
+    def _loaded_name(cls) -> str:
+        return cls.__name__
+
+
+def _class_of(kind: int) -> type[Stored]:
+    if kind not in _CLASSES:
+        import_module(_LAZY[kind])
+    return _CLASSES[kind]
+
 
 def kind_of(stored: Stored) -> str:
     """The name of its class, or for an open store, of the class that `load` would give."""
-    return _CLASSES[stored._native.kind].__name__
+    return _class_of(stored._native.kind)._loaded_name()
 
 
 def wrap(native: _core.Stored) -> Any:
-    stored = object.__new__(_CLASSES[native.kind])
+    stored = object.__new__(_class_of(native.kind))
     stored._native = native
     return stored

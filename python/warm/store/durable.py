@@ -173,6 +173,16 @@ class OpenMnemonicCollection(_OpenMnemonics, MnemonicCollection):
     pass
 
 
+class OpenPhaseClassifier(Store):
+    """It describes its file, and neither learns nor predicts."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"an open PhaseClassifier has no {name}; warm.load gives the model")
+
+    def history(self, key: Any) -> NoReturn:
+        raise TypeError("a PhaseClassifier keeps no rows, so it has no history")
+
+
 _KINDS: dict[int, type[Store]] = {
     1: OpenPhaseVectorMemory,
     2: OpenHolographicMemory,
@@ -182,6 +192,7 @@ _KINDS: dict[int, type[Store]] = {
     6: OpenCountingBundle,
     7: OpenMnemonic,
     8: OpenMnemonicCollection,
+    9: OpenPhaseClassifier,
 }
 
 

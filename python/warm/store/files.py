@@ -11,7 +11,7 @@ from warm.store.cleanup import finishing, sure_contextmanager
 from warm.store.database import READING, Database, Seal
 from warm.store.draft import drafting
 from warm.store.errors import reporting
-from warm.stored import Path, Stored, wrap
+from warm.stored import Path, Stored, kind_of, wrap
 
 
 class Report(NamedTuple):
@@ -55,7 +55,7 @@ def load(path: Path) -> Any:
         entries = journal()
         storage.restore_upkeep(entries)
         deque(entries, maxlen=0)
-    return wrap(storage.memory)
+    return wrap(storage.memory)._loaded()
 
 
 def verify(path: Path, expect: str | None = None) -> Report:
@@ -125,7 +125,7 @@ def _verify(db: Database) -> Report:
     memory = wrap(storage.memory)
     is_current = seal.paged == seal.entries
     digest = db.digest(seal.root) if is_current else memory.digest()
-    kind = type(memory).__name__
+    kind = kind_of(memory)
     is_plain = kind == "PhaseVectorMemory" and memory.encoder == encode.Symbol()
     fields = 0 if is_plain or kind == "CodedStore" else shards
     return Report(kind, len(memory), seal.entries, fields, digest, seal.head.hex(), replayed)

@@ -4,6 +4,7 @@
 
 pub mod atom;
 pub mod buffer;
+pub mod classify;
 pub mod codebook;
 pub mod coded;
 pub mod decode;

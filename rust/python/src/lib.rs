@@ -3,6 +3,7 @@
 mod algebra;
 mod arrays;
 mod batch;
+mod classifier;
 mod codebook;
 mod coded;
 mod compound;
@@ -78,6 +79,7 @@ mod _core {
     #[pymodule_export]
     use super::{
         available_kernels,
+        classifier::{Classifier, Landmarks},
         codebook::Codebook,
         coded::Coded,
         dims_for_recall,

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use warm_core::hash::hex;
 use warm_core::memory::{Kind, Memory as Core, Need};
 
+use crate::classifier::Classifier;
 use crate::coded::Coded;
 use crate::error::Raise;
 use crate::memory::Memory;
@@ -57,6 +58,9 @@ impl Stored {
             Core::Mnemonics(mnemonics) => {
                 let mnemonics = Mnemonics::over(shared, mnemonics.design().clone());
                 Bound::new(py, base.add_subclass(mnemonics))?.into_super()
+            }
+            Core::Classifier(_) => {
+                Bound::new(py, base.add_subclass(Classifier(shared)))?.into_super()
             }
             _ => {
                 let memory = Memory::over(shared, core.settings().raise()?.clone(), kind);

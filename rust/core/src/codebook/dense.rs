@@ -40,6 +40,11 @@ impl Sketch {
         Ok(Self { rows, offsets, width })
     }
 
+    /// Each entry's cosines, sines and padding, `width` in all.
+    pub fn rows(&self) -> &[i8] {
+        &self.rows
+    }
+
     /// The phases of the sum of a few entries, whose weights add up to at most [`BLEND_WEIGHT`].
     pub fn blend(&self, weights: &[(usize, i16)], sums: &mut [i16], phases: &mut [u8]) {
         self.sum(weights, sums);
@@ -92,8 +97,13 @@ impl Sketch {
 
     /// Rough scores of every entry for each of `probes`, as [`Rotor::unbind`] wrote them.
     pub fn score(&self, probes: &[u8], scores: &mut [i32]) {
-        kernels::small_products(scores, probes, &self.rows, self.width);
-        for scores in scores.chunks_mut(self.offsets.len()) {
+        self.score_first(self.offsets.len(), probes, scores);
+    }
+
+    /// The same for only the first `count` entries.
+    pub fn score_first(&self, count: usize, probes: &[u8], scores: &mut [i32]) {
+        kernels::small_products(scores, probes, &self.rows[..count * self.width], self.width);
+        for scores in scores.chunks_mut(count) {
             zip(scores, &self.offsets).for_each(|(score, offset)| *score -= offset);
         }
     }

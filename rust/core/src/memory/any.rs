@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Growing, Holographic, Keys, Settings, ShardLoad};
+use crate::classify::Classifier;
 use crate::coded::Coded;
 use crate::evidence::{Ask, Ranking};
 use crate::mnemonic::Mnemonics;
@@ -17,6 +18,7 @@ pub enum Memory {
     Coded(Arc<Coded>),
     Filter(Filter),
     Mnemonics(Mnemonics),
+    Classifier(Classifier),
 }
 
 /// Evaluates `$body` on whichever kind of memory `$any` holds.
@@ -28,6 +30,7 @@ macro_rules! on_any {
             Memory::Coded($memory) => $body,
             Memory::Filter($memory) => $body,
             Memory::Mnemonics($memory) => $body,
+            Memory::Classifier($memory) => $body,
         }
     };
 }
@@ -53,6 +56,7 @@ impl Memory {
     as_kind!(filter_mut, &mut Self, Filter, &mut Filter, "bundle");
     as_kind!(mnemonics, &Self, Mnemonics, &Mnemonics, "Mnemonic");
     as_kind!(mnemonics_mut, &mut Self, Mnemonics, &mut Mnemonics, "Mnemonic");
+    as_kind!(classifier, &Self, Classifier, &Classifier, "PhaseClassifier");
 
     /// The settings of a memory that recalls from cues.
     pub fn settings(&self) -> Result<&Arc<Settings>> {

@@ -7,6 +7,7 @@ use super::paging::{Page, PageSink, Scope};
 use super::trie::{Filed, ROOT};
 use super::{Growing, Holographic, Memory, Settings};
 use crate::atom::Atom;
+use crate::classify::Classifier;
 use crate::coded::Coded;
 use crate::error::{damage_in, ensure};
 use crate::hash::{Hash, hash};
@@ -27,6 +28,7 @@ pub enum Kind {
     Counting = 6,
     Mnemonic = 7,
     Mnemonics = 8,
+    Classifier = 9,
 }
 
 /// A structure that keeps no keys. Its one page is the journal that [`OnePage::records`] gives.
@@ -58,6 +60,7 @@ macro_rules! by_paging {
             Memory::Coded($page) => $of_page,
             Memory::Filter($page) => $of_page,
             Memory::Mnemonics($page) => $of_page,
+            Memory::Classifier($page) => $of_page,
         }
     };
 }
@@ -100,6 +103,8 @@ impl Memory {
                 Layout::unpack(reader, is(Kind::Counting)).and_then(Filter::new).map(Self::Filter)
             } else if is(Kind::Mnemonic) || is(Kind::Mnemonics) {
                 Mnemonics::unpack(reader, is(Kind::Mnemonics)).map(Self::Mnemonics)
+            } else if kind == Kind::Classifier as u8 {
+                Classifier::unpack(reader, flags).map(Self::Classifier)
             } else if kind == Kind::Holographic as u8 || kind == Kind::Frozen as u8 {
                 Holographic::unpack(reader, flags, kind == Kind::Frozen as u8)
                     .map(Self::Holographic)

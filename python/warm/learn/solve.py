@@ -1,0 +1,83 @@
+"""Ridge regression from the phasors of rows to their classes.
+
+This is the one step in floats: BLAS and LAPACK round differently from machine to machine.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from warm import _core
+from warm.learn.model import Array, Model
+
+# Landmarks that become floats at once: few enough to stay in the cache.
+_PLANES = 32
+# Landmarks may repeat or outnumber the dimensions. This share of the mean diagonal keeps their
+# equations solvable.
+_JITTER = 1e-9
+
+
+def solve(summed: Model, rows: Array, classes: Array, alpha: float, landmarks: int) -> Model:
+    """`summed` with weights. It has learned `rows`, and `classes` has the index of each one's."""
+    native, targets = summed._native, np.eye(classes.max() + 1, dtype=np.float32)
+    if len(rows) <= landmarks:
+        basis = native.landmarks(rows)
+        shares = _through_all(basis, targets[classes], alpha)
+    else:
+        # A field has only twice `dim` numbers, so more landmarks than that add nothing.
+        basis = native.landmarks(rows[_choose(classes, min(landmarks, 2 * native.dim))])
+        parts = summed.slices(rows, extra=landmarks)
+        shares = _through_some(basis, ((rows[at], targets[classes[at]]) for at in parts), alpha)
+    return Model(native.solved(alpha, landmarks, _weights(basis, shares)))
+
+
+def _choose(classes: Array, count: int) -> Array:
+    """Rows at random, with the classes taking turns so that a rare one is not left out."""
+    # Unlike NumPy's newer generators, this one promises never to change.
+    order = np.random.RandomState(0).permutation(len(classes))
+    order = order[np.argsort(classes[order], kind="stable")]
+    turns = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return order[np.argsort(turns, kind="stable")[:count]]
+
+
+def _through_all(basis: _core.Landmarks, targets: Array, alpha: float) -> Array:
+    """Each landmark's share in each class's weights, where every row is a landmark."""
+    similarities = basis.lower_triangle()
+    # Single precision is twice as quick, and enough while the penalty is well above its rounding.
+    if alpha < 10 * len(targets) * np.finfo(np.float32).eps:
+        similarities = similarities.astype(np.float64)
+    return _solve(similarities, alpha, targets)
+
+
+def _through_some(
+    basis: _core.Landmarks, batches: Iterable[tuple[Array, Array]], alpha: float
+) -> Array:
+    """The same from one pass over batches of rows and targets, by Nystrom's method."""
+    normal = alpha * basis.lower_triangle().astype(np.float64)
+    moments: Any = 0
+    for rows, targets in batches:
+        similarities = basis.similarities(rows).astype(np.float64).T
+        normal = linalg.blas.dsyrk(1.0, similarities, 1.0, normal.T, overwrite_c=True).T
+        moments += similarities @ targets
+    return _solve(normal, _JITTER * normal.diagonal().mean(), moments)
+
+
+def _solve(lower: Array, penalty: float, right: Array) -> Array:
+    """Solve a symmetric system with `penalty` on its diagonal, using up its `lower` triangle."""
+    lower.flat[:: len(lower) + 1] += penalty
+    try:
+        factor = linalg.cho_factor(lower.T, overwrite_a=True, check_finite=False)
+    except linalg.LinAlgError:
+        raise ValueError("the rows are too alike to be solved at this alpha; raise it") from None
+    return np.asarray(linalg.cho_solve(factor, right.astype(lower.dtype), check_finite=False))
+
+
+def _weights(basis: _core.Landmarks, shares: Array) -> Array:
+    """The sum of the landmarks by their shares: integers of shape (classes, dim, 2)."""
+    planes: Any = 0
+    for start in range(0, len(shares), _PLANES):
+        planes += shares[start:][:_PLANES].T @ basis.planes(start, _PLANES).astype(shares.dtype)
+    weights = np.rint(planes * (_core.Classifier.UNIT_WEIGHT / basis.AMPLITUDE)).astype(np.int64)
+    return np.stack(np.hsplit(weights, 2), axis=-1)
