@@ -11,6 +11,7 @@ import pytest
 
 import warm
 from reference import records, verifier
+from test_classifier_files import CLASSIFIERS
 from warm.sparse import BloomBundle, CountingBundle, SparseVector
 from warm.store.database import FORMAT_VERSION
 
@@ -177,7 +178,7 @@ BUNDLES = {
 def test_the_present_version_has_files_and_every_file_is_checked():
     assert list(STORES.glob(f"v{FORMAT_VERSION}/*.warm"))
     names = {f"{path.parent.name}/{path.name}" for path in STORES.glob("*/*")}
-    assert names == {*CONTENTS, *BUNDLES}
+    assert names == {*CONTENTS, *BUNDLES, *CLASSIFIERS}
 
 
 @pytest.mark.parametrize("name", CONTENTS)

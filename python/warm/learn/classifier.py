@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,8 +21,33 @@ except ImportError as error:
 from warm import _core
 from warm.learn.model import Array, Model, UnfamiliarWarning
 from warm.learn.scale import given_scale, measured_scale, provisional_scale
-from warm.learn.solve import solve
+from warm.learn.solve import MIN_ALPHA, solve
 from warm.stored import Path
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+class _SolvedError(ValueError, AttributeError):
+    """Like `NotFittedError`, it also makes `hasattr` false."""
+
+
+class _UnlessSolved:
+    """A method that `fit` takes away. scikit-learn expects any method that it finds to work."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, model: Any, owner: type | None = None) -> Any:
+        if getattr(model, "solved_", False):
+            raise _SolvedError(
+                f"a classifier that was solved by fit has no {self._method.__name__}; fit it "
+                "again on all the rows, or train a new one with partial_fit alone"
+            )
+        return self._method.__get__(model, owner)
+
+
+def _unless_solved(method: _Method) -> _Method:
+    return cast(_Method, _UnlessSolved(method))
 
 
 class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -88,13 +113,14 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_scalar(self.alpha, "alpha", Real)
         check_scalar(self.landmarks, "landmarks", Integral, min_val=1, max_val=2**32)
-        if not 0 < self.alpha < np.inf:
-            raise ValueError(f"alpha must be finite and above 0, not {self.alpha}")
+        if not MIN_ALPHA <= self.alpha < np.inf:
+            raise ValueError(f"alpha must be finite and at least {MIN_ALPHA}, not {self.alpha}")
         empty, rows, labels = self._start(X, y, measured_scale)
         summed = empty.with_rows(rows, labels, adds=True)
         classes = np.unique(labels, return_inverse=True)[1]
         return self._adopt(solve(summed, rows, classes, float(self.alpha), int(self.landmarks)))
 
+    @_unless_solved
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Add rows to the sums of their classes. Order and batches make no difference.
 
@@ -128,9 +154,9 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         best, familiar = self._fitted().verdicts(self._rows(X))
         if not familiar.all():
             warnings.warn(
-                f"{np.count_nonzero(~familiar)} of {len(best)} rows, first row {familiar.argmin()}, "
-                "are like nothing that was learned, so their classes are guesses; familiar(X) "
-                "tells which. If they are ordinary rows, raise width or dim, or widen the scale",
+                f"{np.count_nonzero(~familiar)} of {len(best)} rows are like nothing that was "
+                "learned, so their classes are guesses; familiar(X) tells which. If they are "
+                "ordinary rows, raise width or dim, or widen the scale",
                 UnfamiliarWarning,
                 stacklevel=2,
             )
@@ -189,8 +215,8 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.solved_ = solver is not None
         if names:
             self.feature_names_in_ = np.array(names, object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         self._model = model
         return self
 

@@ -37,7 +37,7 @@ def measured_scale(rows: Array) -> Array:
 
 
 def provisional_scale(rows: Array) -> Array:
-    """The same for a first batch, whose constant features may vary in the next."""
+    """The same for a first batch, which may show little of how far some features go."""
     scale = measured_scale(rows)
     with np.errstate(over="ignore"):  # the core refuses a range that overflows
         spans = scale[1] - scale[0]
@@ -46,11 +46,14 @@ def provisional_scale(rows: Array) -> Array:
             f"no scale can be chosen from {len(rows)} sample(s) in which nothing varies; "
             "pass scale=(low, high), or start with a larger batch"
         )
-    # The widest range is the cautious guess: it cannot drown the other features.
-    constant = spans == 0
-    scale[1, constant] = np.maximum(
-        scale[0, constant] + spans.max(), np.nextafter(scale[0, constant], np.inf)
-    )
+    # Too wide a range mutes one feature, where too narrow a one drowns all the others. So those
+    # that have hardly moved yet borrow from their peers.
+    wider = np.where(spans == 0, spans.max(), spans)
+    quiet = (spans > 0) & ((rows == scale[0]).mean(axis=0) > 0.5)
+    if quiet.any():
+        wider[quiet] = np.maximum(spans[quiet], np.median(spans[quiet]))
+    lows = scale[0, wider > spans]
+    scale[1, wider > spans] = np.maximum(lows + wider[wider > spans], np.nextafter(lows, np.inf))
     return scale
 
 

@@ -12,6 +12,8 @@ from scipy import linalg
 from warm import _core
 from warm.learn.model import Array, Model
 
+# Below this the rounding of the similarities outweighs the penalty.
+MIN_ALPHA = 1e-5
 # Landmarks that become floats at once: few enough to stay in the cache.
 _PLANES = 32
 # Landmarks may repeat or outnumber the dimensions. This share of the mean diagonal keeps their
@@ -21,15 +23,16 @@ _JITTER = 1e-9
 
 def solve(summed: Model, rows: Array, classes: Array, alpha: float, landmarks: int) -> Model:
     """`summed` with weights. It has learned `rows`, and `classes` has the index of each one's."""
-    native, targets = summed._native, np.eye(classes.max() + 1, dtype=np.float32)
+    native, indices = summed._native, np.arange(classes.max() + 1)
     if len(rows) <= landmarks:
         basis = native.landmarks(rows)
-        shares = _through_all(basis, targets[classes], alpha)
+        shares = _through_all(basis, classes[:, None] == indices, alpha)
     else:
         # A field has only twice `dim` numbers, so more landmarks than that add nothing.
         basis = native.landmarks(rows[_choose(classes, min(landmarks, 2 * native.dim))])
         parts = summed.slices(rows, extra=landmarks)
-        shares = _through_some(basis, ((rows[at], targets[classes[at]]) for at in parts), alpha)
+        batches = ((rows[part], classes[part, None] == indices) for part in parts)
+        shares = _through_some(basis, batches, alpha)
     return Model(native.solved(alpha, landmarks, _weights(basis, shares)))
 
 

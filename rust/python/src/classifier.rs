@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use numpy::{Element, PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use warm_core::Result;
+use warm_core::atom::Atom;
 use warm_core::classify::{self, Recipe, Solver};
 use warm_core::field::Field;
 use warm_core::kernels::{AMPLITUDE, SMALL_LIMIT};
 use warm_core::memory::Memory as Core;
-use warm_core::{Result, atom::Atom};
 
 use crate::arrays::{self, Array};
 use crate::error::{Raise, reserve};

@@ -5,12 +5,12 @@
 
 use std::iter::zip;
 
-use crate::Result;
 use crate::buffer::Buffer;
 use crate::error::ensure;
 use crate::hash::draw;
 use crate::kernels::{self, vectorised};
 use crate::phase::{Levels, Phases, check_dim};
+use crate::{Error, Result};
 
 /// With more, a feature's range would be only a few steps.
 const MAX_FEATURES: usize = 1 << 20;
@@ -129,7 +129,7 @@ impl Encoding {
         if !is_finite {
             let feature = self.steps(row).take_while(|steps| steps.is_finite()).count();
             let (value, [low, high]) = (row[feature], self.recipe.ranges[feature]);
-            return Err(crate::Error::Invalid(format!(
+            return Err(Error::Invalid(format!(
                 "feature {feature} is {value:?}, which has no place on its scale of {low:?} to \
                  {high:?}; drop the row or replace the value"
             )));

@@ -1,12 +1,15 @@
 //! Scores, the best class, and whether a row is like anything that was learned.
 
 use std::cmp::Reverse;
+use std::iter::zip;
 
 use super::{Class, Classifier};
+use crate::buffer::Buffer;
 use crate::error::ensure;
 use crate::evidence::{DEFAULT_ERROR_RATE, Standard, crosstalk};
-use crate::kernels::AMPLITUDE;
+use crate::kernels::{self, AMPLITUDE, vectorised};
 use crate::phase::{Rows, identity};
+use crate::probe::Probe;
 use crate::{Result, parallel};
 
 /// The fractional bits of solved weights.
@@ -32,50 +35,66 @@ struct Scorer<'a> {
 }
 
 impl Scorer<'_> {
-    fn product(&self, row: &[u8]) -> i64 {
-        self.class.sums.probe.product(row, identity(row.len())).into()
-    }
-
-    fn score(&self, row: &[u8]) -> i128 {
+    fn score(&self, row: &[i16]) -> i128 {
         match &self.class.weights {
-            Some(weights) => {
-                i128::from(weights.probe.product(row, identity(row.len()))) << weights.probe.shift
-            }
-            None => (self.product(row) << COSINE_BITS).div_euclid(self.lengths).into(),
+            Some(weights) => i128::from(product(&weights.probe, row)) << weights.probe.shift,
+            None => (product(&self.class.sums.probe, row) << COSINE_BITS)
+                .div_euclid(self.lengths)
+                .into(),
         }
     }
 
-    fn knows(&self, row: &[u8]) -> bool {
-        self.product(row) > self.threshold
+    fn knows(&self, row: &[i16]) -> bool {
+        product(&self.class.sums.probe, row) > self.threshold
     }
+}
+
+/// The same as [`Probe::product`], from phasors that were looked up once for all the classes.
+fn product(probe: &Probe, phasors: &[i16]) -> i64 {
+    let pairs = zip(&*probe.pairs, phasors);
+    vectorised(
+        #[inline(always)]
+        || pairs.map(|(&sum, &part)| i32::from(sum) * i32::from(part)).sum::<i32>().into(),
+    )
 }
 
 impl Classifier {
     /// Each row's score for each class: a cosine, or if solved about 1 for its own class.
     pub fn scores(&self, values: &[f64]) -> Result<Vec<f64>> {
-        let (phases, scorers) = (self.encoding.encode(values)?, self.scorers()?);
         let one = match self.solver {
             Some(_) => (AMPLITUDE * AMPLITUDE * self.dim() as i64) << WEIGHT_BITS,
             None => 1 << COSINE_BITS,
         };
-        let scores = parallel::each(0..phases.count(), self.dim() * scorers.len(), |rows| {
-            let pairs = rows.flat_map(|row| scorers.iter().map(move |scorer| (row, scorer)));
-            pairs.map(|(row, scorer)| scorer.score(phases.get(row)) as f64 / one as f64).collect()
-        });
-        Ok(scores)
+        self.read(values, |scorers, row, scores| {
+            scores.extend(scorers.iter().map(|scorer| scorer.score(row) as f64 / one as f64))
+        })
     }
 
     pub fn verdicts(&self, values: &[f64]) -> Result<Vec<Verdict>> {
-        let (phases, scorers) = (self.encoding.encode(values)?, self.scorers()?);
-        let verdict = |row: &[u8]| {
+        self.read(values, |scorers, row, verdicts| {
             let best = (0..scorers.len()).min_by_key(|&class| Reverse(scorers[class].score(row)));
             let class = best.expect("there is a scorer");
             // The best class nearly always knows the row, which spares the others.
             let is_familiar = scorers[class].knows(row) || scorers.iter().any(|one| one.knows(row));
-            Verdict { class, is_familiar }
-        };
-        Ok(parallel::each(0..phases.count(), self.dim() * scorers.len(), |rows| {
-            rows.map(|row| verdict(phases.get(row))).collect()
+            verdicts.push(Verdict { class, is_familiar });
+        })
+    }
+
+    /// Gathers what `judge` makes of each row's phasors.
+    fn read<T: Send>(
+        &self,
+        values: &[f64],
+        judge: impl Fn(&[Scorer<'_>], &[i16], &mut Vec<T>) + Sync,
+    ) -> Result<Vec<T>> {
+        let (phases, scorers, dim) = (self.encoding.encode(values)?, self.scorers()?, self.dim());
+        Ok(parallel::each(0..phases.count(), dim * scorers.len(), |rows| {
+            let (mut phasors, mut results) = (Buffer::zeros(2 * dim), Vec::new());
+            for row in rows {
+                phasors.fill(0);
+                kernels::add_phasors(&mut phasors, phases.get(row), identity(dim));
+                judge(&scorers, &phasors, &mut results);
+            }
+            results
         }))
     }
 
