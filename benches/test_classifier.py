@@ -18,6 +18,8 @@ DIM, EPOCHS, SEEDS = 4096, 10, range(5)
 # The peer is quicker with this than with batches of 32, and about as accurate.
 BATCH = 256
 TARGETS = {"digits": 0.985, "MNIST": 0.945}
+# The peer warns of its own classes while they are still empty.
+pytestmark = pytest.mark.filterwarnings("ignore:The norm of a vector is nearly zero")
 EACH_SET = pytest.mark.parametrize("name", TARGETS)
 
 

@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     check_estimator,
 )
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import warm
 from reference.classifier import Summed
@@ -111,6 +112,16 @@ def test_kernels_threads_and_batches_change_no_solved_field_or_score(landmarks):
         assert clone(model).fit(X[:300], Y[:300]).digest() == model.digest()
         assert np.array_equal(model.decision_function(np.asfortranarray(X_TEST, "u1")), scores)
         assert np.array_equal(model.predict(X_TEST), scores.argmax(axis=1))
+
+
+def test_the_threads_of_blas_change_no_field_and_are_left_as_they_were():
+    digests = set()
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            before = threadpool_info()
+            digests.add(PhaseClassifier(512).fit(X[:400], Y[:400]).digest())
+            assert threadpool_info() == before
+    assert len(digests) == 1
 
 
 def test_order_batches_and_merging_leave_the_same_sums(rng):

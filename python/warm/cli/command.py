@@ -18,7 +18,13 @@ NOT_FOUND = 1
 BAD_INPUT = 2
 _CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 _OPTION = re.compile(r"-(?!\.?\d).")
-_EXTRAS = {"pyarrow": "parquet", "matplotlib": "plot", "dask": "dask", "distributed": "dask"}
+_EXTRAS = {
+    "pyarrow": "parquet",
+    "matplotlib": "plot",
+    "dask": "dask",
+    "distributed": "dask",
+    "sklearn": "learn",
+}
 
 
 class Command(TyperCommand):

@@ -4,10 +4,12 @@ This is the one step in floats: BLAS and LAPACK round differently from machine t
 """
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy import linalg
+from threadpoolctl import ThreadpoolController
 
 from warm import _core
 from warm.learn.model import Array, Model
@@ -19,10 +21,23 @@ _PLANES = 32
 # Landmarks may repeat or outnumber the dimensions. This share of the mean diagonal keeps their
 # equations solvable.
 _JITTER = 1e-9
+# Finding the libraries takes milliseconds.
+_thread_pools = cache(ThreadpoolController)
 
 
 def solve(summed: Model, rows: Array, classes: Array, alpha: float, landmarks: int) -> Model:
     """`summed` with weights. It has learned `rows`, and `classes` has the index of each one's."""
+    # One thread rounds alike on any number of cores. On a busy machine it is also ten times
+    # quicker, since the threads of BLAS wait for each other by spinning.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        weights = _weights(*_shares(summed, rows, classes, alpha, landmarks))
+    return Model(summed._native.solved(alpha, landmarks, weights))
+
+
+def _shares(
+    summed: Model, rows: Array, classes: Array, alpha: float, landmarks: int
+) -> tuple[_core.Landmarks, Array]:
+    """The landmarks, and the share of each in each class's weights."""
     native, indices = summed._native, np.arange(classes.max() + 1)
     if len(rows) <= landmarks:
         basis = native.landmarks(rows)
@@ -33,7 +48,7 @@ def solve(summed: Model, rows: Array, classes: Array, alpha: float, landmarks: i
         parts = summed.slices(rows, extra=landmarks)
         batches = ((rows[part], classes[part, None] == indices) for part in parts)
         shares = _through_some(basis, batches, alpha)
-    return Model(native.solved(alpha, landmarks, _weights(basis, shares)))
+    return basis, shares
 
 
 def _choose(classes: Array, count: int) -> Array:
@@ -46,7 +61,7 @@ def _choose(classes: Array, count: int) -> Array:
 
 
 def _through_all(basis: _core.Landmarks, targets: Array, alpha: float) -> Array:
-    """Each landmark's share in each class's weights, where every row is a landmark."""
+    """The shares where every row is a landmark."""
     similarities = basis.lower_triangle()
     # Single precision is twice as quick, and enough while the penalty is well above its rounding.
     if alpha < 10 * len(targets) * np.finfo(np.float32).eps:
