@@ -168,7 +168,9 @@ def test_a_constant_feature_is_ignored_by_fit_and_kept_by_partial_fit():
     model = PhaseClassifier().partial_fit(rows, labels).partial_fit([[0, 10]], [2])
     assert model.scale_.tolist() == [[0, 7], [4, 11]]
     assert model.predict([[0, 7], [0, 10]]).tolist() == [0, 2]
-    assert PhaseClassifier().fit([[1]] * 3, [0, 1, 1]).predict([[5]]).tolist() == [1]
+    assert PhaseClassifier().fit([[0.1 + 0.2], [0.3], [0.3]], [0, 1, 1]).predict(
+        [[5]]
+    ).tolist() == [1]
 
 
 def test_outliers_and_large_offsets_do_not_squash_a_feature():

@@ -1,4 +1,7 @@
-"""The range of each feature, as an array of a row of lows and a row of highs."""
+"""The range of each feature, as an array of a row of lows and a row of highs.
+
+A range may overflow here without a warning: the core refuses it, and names its feature.
+"""
 
 from typing import Any
 
@@ -10,6 +13,8 @@ from warm.learn.model import Array
 _SAMPLE = 1024
 # A value is an outlier this many times further out than the middle 80% of values is wide.
 _FENCE = 3
+# A range of at most this many units in the last place is only rounding.
+_ROUNDING = 4
 
 
 def given_scale(scale: Any, features: int) -> Array:
@@ -25,6 +30,7 @@ def given_scale(scale: Any, features: int) -> Array:
     return np.array([low, high])
 
 
+@np.errstate(over="ignore")
 def measured_scale(rows: Array) -> Array:
     """Each feature's least and greatest value, leaving out those that would squash the rest."""
     scale = np.array([rows.min(axis=0), rows.max(axis=0)], np.float64)
@@ -33,14 +39,16 @@ def measured_scale(rows: Array) -> Array:
         values = rows[:, feature].astype(np.float64)
         values = values[(values >= floor[feature]) & (values <= ceiling[feature])]
         scale[:, feature] = values.min(), values.max()
-    return scale
+    # 0.3 and 0.1 + 0.2 are one value, not a range.
+    is_constant = scale[1] - scale[0] <= _ROUNDING * np.spacing(abs(scale[0]))
+    return np.where(is_constant, scale[0], scale)
 
 
+@np.errstate(over="ignore")
 def provisional_scale(rows: Array) -> Array:
     """The same for a first batch, which may show little of how far some features go."""
     scale = measured_scale(rows)
-    with np.errstate(over="ignore"):  # the core refuses a range that overflows
-        spans = scale[1] - scale[0]
+    spans = scale[1] - scale[0]
     if not spans.any():
         raise ValueError(
             f"no scale can be chosen from {len(rows)} sample(s) in which nothing varies; "
@@ -67,7 +75,6 @@ def _fences(sample: Array) -> tuple[Array, Array]:
         values[np.arange(len(values)), (ranks >= rank).argmax(axis=1)]
         for rank in (trimmed, last - trimmed)
     )
-    with np.errstate(over="ignore"):
-        # Among under ten values none stands out.
-        reach = np.where(trimmed[:, 0] > 0, _FENCE * (high - low), np.inf)
-        return low - reach, high + reach
+    # Among under ten values none stands out.
+    reach = np.where(trimmed[:, 0] > 0, _FENCE * (high - low), np.inf)
+    return low - reach, high + reach
