@@ -425,3 +425,11 @@ begun.wait()
     done = python("-c", script, path)
     assert (done.returncode, done.stdout, done.stderr) == (0, "[(0, 'v0')]\n", "")
     assert warm.verify(path).facts == 2
+
+
+@needs_fork
+def test_a_child_that_is_forked_during_a_cycle_can_use_the_memory():
+    memory = PhaseVectorMemory()
+    memory.insert_many(range(30_000), range(30_000))
+    with Metabolism(memory, 10**6).start(1e-4):
+        assert [Child(len, memory, seconds=10).result() for _ in range(4)] == [30_000] * 4

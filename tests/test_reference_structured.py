@@ -197,13 +197,13 @@ def test_the_floor_of_the_second_pass(recipe, key_of, rng):
 
 @pytest.mark.parametrize(
     ("setting", "count"),
-    [("error_rate", 9), ("error_rate", 10), *(("min_score", n) for n in (9, 10, 11, 34, 60))],
+    [("error_rate", 9), ("error_rate", 10), *(("min_score", n) for n in (2, 3, 4, 34, 60))],
 )
 def test_the_edges_of_chance_and_background(setting, count, rng):
-    shared = 2 * (setting == "min_score")
-    keys, (ours, theirs) = rng.normal(shared, 1, (count, 64)), both(["Embedding", 64])
+    shared, size = (2, 1024) if setting == "min_score" else (0, 64)
+    keys, (ours, theirs) = rng.normal(shared, 1, (count, size)), both(["Embedding", size])
     reference = filled(Growing(ours, 64, min_score=0.0), keys, range(count))
-    for cue in keys[:4] + rng.normal(0, 1 + shared / 2, (4, 64)):
+    for cue in keys[:4] + rng.normal(0, 1 + shared / 4, (4, size)):
 
         def answers(value, cue=cue):
             memory = warm.PhaseVectorMemory(theirs, dim=64, **{"min_score": 0.0, setting: value})

@@ -330,3 +330,52 @@ def test_a_bad_key_is_named_and_changes_nothing(kind, name, key, error, message)
     with pytest.raises(error, match=message):
         memory.recall(key)
     assert memory.digest() == before
+
+
+def sharing(rng, count, size, cosine):
+    """Embeddings that all have about this cosine with each other."""
+    return rng.standard_normal((count, size)) + (cosine / (1 - cosine)) ** 0.5
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "cosine", "values"),
+    [
+        (HolographicMemory, 8, 0, range(20)),
+        (HolographicMemory, 32, 0, [0, 1] * 20),
+        (HolographicMemory, 384, 0.5, [0, 1] * 20),
+        (HolographicMemory, 384, 0.8, range(20)),
+        (PhaseVectorMemory, 384, 0.8, [max(number - 450, 0) for number in range(500)]),
+        (PhaseVectorMemory, 384, 0.8, range(8)),
+        (PhaseVectorMemory, 32, 0.5, range(500)),
+    ],
+)
+def test_what_unrelated_embeddings_share_is_no_answer(kind, size, cosine, values, rng):
+    memory = kind(Embedding(size))
+    memory.insert_many(sharing(rng, len(values), size, cosine), values)
+    assert memory.recall_many(sharing(rng, 500, size, cosine)).found.mean() <= 0.01
+
+
+def test_a_holographic_memory_answers_near_embeddings(rng):
+    keys, memory = sharing(rng, 60, 384, 0.1), HolographicMemory(Embedding(384))
+    memory.insert_many(keys, range(60))
+    assert memory.recall_many(keys + 0.5 * rng.standard_normal(keys.shape)).values == [*range(60)]
+
+
+def test_a_field_that_all_records_share_does_not_add_up_in_one_field():
+    memory = HolographicMemory(Record(a=Symbol(), b=Symbol(), c=Symbol()))
+    memory.insert_many([{"a": n, "b": "needs", "c": n} for n in range(20)], [0, 1] * 10)
+    assert memory.recall({"a": -1, "b": "needs", "c": -1}) is None
+
+
+def test_one_field_of_very_many_finds_its_record():
+    names = [f"f{number}" for number in range(200)]
+    memory = PhaseVectorMemory(Record(**dict.fromkeys(names, Symbol())))
+    memory.insert_many([dict.fromkeys(names, number) for number in range(1000)], range(1000))
+    found = memory.recall_many([{"f7": number} for number in range(300)])
+    assert np.mean(np.array(found.values) == np.arange(300)) >= 0.99
+
+
+def test_a_gap_in_a_column_of_ints_leaves_them_ints():
+    memory = PhaseVectorMemory(Record(a=Symbol(), b=Symbol()))
+    memory.insert_many(pd.DataFrame({"a": [1, None], "b": ["x", "y"]}), [0, 1])
+    assert memory.items() == [({"b": "y"}, 1), ({"a": 1, "b": "x"}, 0)]

@@ -181,7 +181,8 @@ class Embedding(Encoder):
     """Vectors of `size` floats (at most 16,384), similar by their cosine.
 
     A key is its direction, rounded so that its largest component is 127. The default `min_score`
-    is 0.6, which suits sentence embeddings such as all-MiniLM-L6-v2's.
+    is 0.6, which suits sentence embeddings such as all-MiniLM-L6-v2's. In under about 30
+    dimensions `error_rate` asks for more, since random directions come that close.
     """
 
     _parameters = ("size",)

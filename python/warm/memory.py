@@ -157,6 +157,9 @@ class PhaseVectorMemory(_Writable, kind=1):
     def _upkeep(self) -> _core.Upkeep:
         return _core.Upkeep(self._native)
 
+    def _turn(self) -> Any:
+        """The lock that a transaction holds, if there can be one."""
+
 
 class _OneField(Memory):
     @property

@@ -3,6 +3,7 @@
 import atexit
 import math
 import operator
+import os
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any, Self, TypeAlias
@@ -12,6 +13,15 @@ from warm.memory import PhaseVectorMemory
 from warm.stored import Value
 
 Facts: TypeAlias = list[tuple[Any, Any]]
+
+# A child that is forked in the middle of a cycle would find its memory locked for ever.
+_FORK_LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_FORK_LOCK.acquire,
+        after_in_parent=_FORK_LOCK.release,
+        after_in_child=_FORK_LOCK.release,
+    )
 
 
 class Metabolism:
@@ -107,9 +117,11 @@ class Metabolism:
         """
         if not 0 < interval < math.inf:
             raise ValueError(f"interval must be above 0 seconds, not {interval}")
-        if self._worker is not None:
+        if not (on_forget is None or callable(on_forget)):
+            raise TypeError(f"on_forget must be a function, not {type(on_forget).__name__}")
+        if self._worker is not None and self._worker.process == os.getpid():
             raise RuntimeError("it is already running; stop() it first")
-        self._worker = _Worker(self.cycle, interval, on_forget)
+        self._worker = _Worker(self.cycle, self._memory._turn() or _FORK_LOCK, interval, on_forget)
         return self
 
     def stop(self) -> None:
@@ -139,16 +151,29 @@ class _Worker:
     def __init__(
         self,
         cycle: Callable[[], Facts],
+        turn: "threading.RLock",
         interval: float,
         on_forget: Callable[[Facts], object] | None,
     ) -> None:
         self._stopping = threading.Event()
         self._error: Exception | None = None
 
+        self.process = os.getpid()
+
+        def cycle_in_turn() -> Facts:
+            # Whoever has the turn may be the one who is waiting for this thread to stop.
+            while not turn.acquire(timeout=0.02):
+                if self._stopping.is_set():
+                    return []
+            try:
+                return cycle()
+            finally:
+                turn.release()
+
         def run() -> None:
             try:
                 while not self._stopping.wait(min(interval, threading.TIMEOUT_MAX)):
-                    if (forgotten := cycle()) and on_forget:
+                    if (forgotten := cycle_in_turn()) and on_forget:
                         on_forget(forgotten)
             except Exception as error:
                 self._error = error

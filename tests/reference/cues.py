@@ -87,7 +87,7 @@ class Offer(NamedTuple):
 
 
 def from_others(memory, cue, k, force):
-    offers = offers_to(memory, cue, k)
+    offers = offers_to(memory, cue, k, force)
     margins = leads([offer.score for offer in offers])
     taken = takewhile(lambda offer: force or _convinces(memory, cue, offer), offers[:k])
     return [
@@ -96,33 +96,52 @@ def from_others(memory, cue, k, force):
     ]
 
 
-def offers_to(memory, cue, k):
-    encoder, vector = memory.encoder, memory.vector(cue)
+def beats_chance(c, size, keys, error_rate):
+    needed = 2 * ((ilog2(pow2(keys)) << 16) - log2(error_rate))
+    return 1 - c * c <= 0 or -log2(1 - c * c) * (size - 1) >= needed
+
+
+def _likeness(memory, cue, force=False):
+    """Of a key's bytes."""
+
+    def passes(c, size):
+        is_high = c >= min(memory.min_score / 0.75, 0.6)
+        return is_high and beats_chance(c, size, len(memory.root().rows), memory.error_rate)
+
+    if force or isinstance(memory.encoder, encoders.Embedding):
+        return lambda key: memory.encoder.likeness(key, cue)
+    return lambda key: memory.encoder.likeness(key, cue, passes)
+
+
+def offers_to(memory, cue, k, force=False):
+    encoder, vector, likeness = memory.encoder, memory.vector(cue), _likeness(memory, cue, force)
     rough = [(shard.product(r, vector) * shard.unit >> 32, row) for shard, r, row in memory.rows()]
     rough.sort(key=lambda scored: (-scored[0], scored[1].address))
     rescored = [row for _, row in rough[: 32 * k]]
-    offers = _offers(encoder, rescored, cue)
+    offers = _offers(rescored, likeness)
     slack = math.isqrt((9 * memory.leaf_size << 31) // memory.span)
+
+    def rough_of(s):
+        is_embedding = isinstance(encoder, encoders.Embedding)
+        return math.floor(s * (0.75 + s * s / 6 if is_embedding else encoder.fidelity(cue)) * 65536)
+
+    may_be_hidden = any(offer.score > 0 for offer in offers) or 2 * rough_of(1) < 3 * slack
     if reached := [offer.score for offer in offers[:k] if offer.score >= memory.min_score]:
-        last = reached[-1]
-    elif not isinstance(encoder, encoders.Text) and any(offer.score > 0 for offer in offers):
-        last, slack = memory.min_score, slack >> 1
+        floor = rough_of(reached[-1]) - slack
+    elif may_be_hidden and not isinstance(encoder, encoders.Text):
+        floor = rough_of(memory.min_score) - slack // 2
     else:
         return offers
-    is_embedding = isinstance(encoder, encoders.Embedding)
-    fidelity = 0.75 + last * last / 6 if is_embedding else encoder.fidelity(cue)
-    floor = math.floor(last * fidelity * 65536) - slack
-    rescored += [row for score, row in rough[32 * k :] if score >= floor]
-    return _offers(encoder, rescored, cue)
+    return _offers(rescored + [row for score, row in rough[32 * k :] if score >= floor], likeness)
 
 
-def _offers(encoder, rows, cue):
+def _offers(rows, likeness):
     """Each value's best, in rank order."""
     offers = []
     for row in rows:
         largest = max(count for _, _, count in row.facts)
         for key, value, count in row.facts:
-            score = encoder.likeness(key, cue) * (float(count) / float(largest))
+            score = likeness(key) * (float(count) / float(largest))
             offers.append(Offer(score, count, value, key))
     best = {}
     for offer in sorted(offers, key=lambda one: (-one.score, -one.count, one.value, one.key)):
@@ -133,24 +152,20 @@ def _offers(encoder, rows, cue):
 def _convinces(memory, cue, offer):
     if offer.score < memory.min_score:
         return False
-    if not isinstance(memory.encoder, encoders.Embedding):
+    if not (sizes := memory.encoder.embedding_sizes()):
         return True
-    return _beats_chance(memory, offer.score) and _beats_background(memory, cue, offer)
+    c, rows, likeness = offer.score, memory.root().rows, _likeness(memory, cue)
 
+    def stands_out(m):
+        if c < 1 <= m:
+            return False
+        lead = 1.0 if c >= 1 else (c - m) / (1 - m)
+        is_nested = not isinstance(memory.encoder, encoders.Embedding)
+        return lead >= min(memory.min_score, 0.5) and (
+            is_nested or beats_chance(lead, sizes[0], len(rows), memory.error_rate)
+        )
 
-def _beats_chance(memory, c):
-    (size,), keys = memory.encoder.arguments, len(memory.root().rows)
-    needed = 2 * ((ilog2(pow2(keys)) << 16) - log2(memory.error_rate))
-    return 1 - c * c <= 0 or -log2(1 - c * c) * (size - 1) >= needed
-
-
-def _beats_background(memory, cue, offer):
-    likenesses = sorted(
-        memory.encoder.likeness(row.facts[0][0], cue)
-        for row in memory.root().rows[:32]
-        if all(value != offer.value for _, value, _ in row.facts)
-    )
-    if len(likenesses) < 8:
-        return True
-    m = likenesses[len(likenesses) // 2]
-    return offer.score - m >= min(memory.min_score, 0.5) * (1 - m)
+    others = [row for row in rows[:1024] if all(fact[1] != offer.value for fact in row.facts)]
+    others = sorted(likeness(row.facts[0][0]) for row in others[:32])
+    usual = others[(len(others) - 1) // 2] if len(others) >= 2 else 0.0
+    return stands_out(max(likeness(row.facts[0][0]) for row in rows[:32])) or stands_out(usual)

@@ -23,8 +23,8 @@ def radius(resolution, period):
 
 class Encoder:
     min_score = 0.2
-    # Whether its keys are or contain texts or embeddings.
-    has_background = False
+    # The most that a holographic memory allows for what any two keys share, if anything.
+    most_chance = None
 
     def __init__(self, *arguments):
         self.arguments = [whole(argument) for argument in arguments]
@@ -41,6 +41,9 @@ class Encoder:
     def fidelity(self, cue):
         return 1.0
 
+    def embedding_sizes(self):
+        return []
+
 
 class Symbol(Encoder):
     def canonical(self, key):
@@ -49,13 +52,13 @@ class Symbol(Encoder):
     def vector(self, key, dim, seed):
         return phases.draw("key", seed, key, dim)
 
-    def likeness(self, key, cue):
+    def likeness(self, key, cue, passes=None):
         return float(key == cue)
 
 
 class Text(Encoder):
     min_score = 0.4
-    has_background = True
+    most_chance = 0.25
 
     def canonical(self, key):
         return [text.fold(key)]
@@ -63,7 +66,7 @@ class Text(Encoder):
     def vector(self, key, dim, seed):
         return text.vector(value_of(key), dim, seed)
 
-    def likeness(self, key, cue):
+    def likeness(self, key, cue, passes=None):
         return text.overlap(value_of(key), value_of(cue))
 
 
@@ -77,7 +80,7 @@ class Continuous(Encoder):
     def gaps(self, key, cue):
         return [abs(a - b) for a, b in zip(self.position(key), self.position(cue), strict=True)]
 
-    def likeness(self, key, cue):
+    def likeness(self, key, cue, passes=None):
         f = 1154 * sum(min(gap, 2**18) ** 2 for gap in self.gaps(key, cue)) >> 32
         return (exp2(-f % 256) >> -(-f // 256)) / 65536
 
@@ -130,7 +133,7 @@ class Geo(Continuous):
 
 class Embedding(Encoder):
     min_score = 0.6
-    has_background = True
+    most_chance = 1.0
 
     def canonical(self, key):
         return [structured.rounded(key)]
@@ -138,8 +141,12 @@ class Embedding(Encoder):
     def vector(self, key, dim, seed):
         return structured.projected(structured.signed(value_of(key)), dim, seed)
 
-    def likeness(self, key, cue):
-        return structured.cosine(structured.signed(value_of(key)), structured.signed(value_of(cue)))
+    def likeness(self, key, cue, passes=None):
+        c = structured.cosine(structured.signed(value_of(key)), structured.signed(value_of(cue)))
+        return c if passes is None or passes(c, *self.arguments) else 0.0
+
+    def embedding_sizes(self):
+        return self.arguments
 
     def fidelity(self, cue):
         return 0.75
@@ -156,10 +163,13 @@ def members(data):
 
 class Record(Encoder):
     min_score = 0.45
+    most_chance = 1.0
 
     def __init__(self, /, **fields):
         self.fields = {name: fields[name] for name in sorted(fields, key=str.encode)}
-        self.has_background = any(field.has_background for field in fields.values())
+
+    def embedding_sizes(self):
+        return [size for field in self.fields.values() for size in field.embedding_sizes()]
 
     def settings(self):
         named = (sized(name.encode()) + sized(one.settings()) for name, one in self.fields.items())
@@ -184,10 +194,10 @@ class Record(Encoder):
         ]
         return structured.summed(terms)
 
-    def likeness(self, key, cue):
+    def likeness(self, key, cue, passes=None):
         held, asked, total = self.present(key), self.present(cue), 0.0
         for name, part in asked.items():
-            total += self.fields[name].likeness(held[name], part) if name in held else 0.0
+            total += self.fields[name].likeness(held[name], part, passes) if name in held else 0.0
         return total / len(asked)
 
     def fidelity(self, cue):
@@ -198,10 +208,14 @@ class Record(Encoder):
 
 class Sequence(Encoder):
     min_score = 0.45
+    most_chance = 1.0
     EDGE = None
 
     def __init__(self, item):
-        self.item, self.has_background = item, item.has_background
+        self.item = item
+
+    def embedding_sizes(self):
+        return self.item.embedding_sizes()
 
     def settings(self):
         return atom(sized(self.item.settings()))
@@ -221,12 +235,12 @@ class Sequence(Encoder):
 
         return structured.summed([side(a, 1) + side(b, 2) for a, b in self.neighbours(key)])
 
-    def likeness(self, key, cue):
+    def likeness(self, key, cue, passes=None):
         @functools.cache
         def alike(held, asked):
             if self.EDGE in (held, asked):
                 return float(held is asked)
-            return self.item.likeness(held, asked)
+            return self.item.likeness(held, asked, passes)
 
         held, asked = self.neighbours(key), self.neighbours(cue)
         best = [0.0] * (len(held) + 1)

@@ -2,12 +2,14 @@
 
 import copy
 import itertools
+import math
 from collections import Counter
 
 import numpy as np
 
 from reference import codebooks, fields, phases, quantized, records
 from reference.atoms import atom, value_of
+from reference.cues import beats_chance
 from reference.evidence import Match, deviations
 from reference.memory import FROZEN, HOLOGRAPHIC, QUANTIZED, SOLVED, SPREAD, Memory
 from reference.spread import Spread
@@ -99,7 +101,7 @@ class Holographic(Memory):
         if force:
             return matches
         matches = list(itertools.takewhile(lambda match: match.score >= self.min_score, matches))
-        if not self.encoder.has_background:
+        if self.encoder.most_chance is None:
             return matches
         return list(itertools.takewhile(lambda match: self._beats_chance(match, book), matches))
 
@@ -107,11 +109,16 @@ class Holographic(Memory):
         probe = fields.Probe(self.field, book.span)
         pairs = max(sum(n * (n - 1) for n in self.counts.values()), 2 * len(self), 1)
         chance = 2 * (probe.score(probe.energy) * 2**probe.shift - float(len(self))) / float(pairs)
-        chance = min(max(chance, 0.0), 0.25)
+        chance = min(max(chance, 0.0), self.encoder.most_chance)
         z = float(deviations(len(book.labels), self.error_rate)) / 65536
         bar = max(self.min_score, match.noise * z)
         others = max(self.counts[atom(match.value)] - 1, 0)
-        return match.score - float(others) * chance >= bar
+        own, sizes = match.score - float(others) * chance, self.encoder.embedding_sizes()
+        if own < bar or not sizes:
+            return own >= bar
+        is_clear = match.margin >= self.min_score / 3
+        cosine = min(own / math.sqrt(others + 1), 1.0)
+        return is_clear and beats_chance(cosine, min(sizes), len(self.counts), self.error_rate)
 
     def saved(self):
         """The snapshot."""

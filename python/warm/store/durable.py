@@ -138,6 +138,9 @@ class OpenPhaseVectorMemory(Store, PhaseVectorMemory):
         native = _core.Upkeep(cast(_core.Memory, self._handle.mirror.storage.memory))
         return cast(_core.Upkeep, _Routed(self._handle, native, _UPKEEP_WRITES))
 
+    def _turn(self) -> Any:
+        return self._handle._turn
+
 
 class OpenHolographicMemory(Store, HolographicMemory):
     pass

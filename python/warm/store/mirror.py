@@ -115,6 +115,8 @@ class Mirror:
         self.db.execute("DELETE FROM journal")
         self.storage.export(append, None)
         self._seal_with(self._checkpoint(seal), changed=True)
+        # Strengths of removed facts may linger in RAM, and would bring them back into the journal.
+        self._known = None
         # SQLite leaves what it deletes in the file until it rebuilds it.
         self.db.execute_patiently("VACUUM")
 

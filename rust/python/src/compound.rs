@@ -69,7 +69,11 @@ pub fn rows<'py>(batch: &Bound<'py, PyAny>, name: &str) -> PyResult<Bound<'py, P
         return Ok(batch.clone());
     }
     let py = batch.py();
-    let filled = batch.call_method1("astype", ("object",))?;
+    if !batch.getattr("columns")?.getattr("is_unique")?.is_truthy()? {
+        return Err(PyValueError::new_err(format!("{name} has two columns of one name; drop one")));
+    }
+    // A gap turns a column of ints into floats, and this turns it back.
+    let filled = batch.call_method0("convert_dtypes")?.call_method1("astype", ("object",))?;
     let filled = filled.call_method1("where", (batch.call_method0("notna")?, py.None()))?;
     filled.call_method1("to_dict", ("records",))
 }

@@ -119,9 +119,10 @@ pub fn key(encoder: &encode::Encoder, object: &Bound<'_, PyAny>) -> PyResult<Key
             scalar(object, "a key of this encoder is an int or a float")
         }
         _ if batch::is_sequence(object) => {
+            encoder.check_arity(object.len()?).raise()?;
             let numbers = object
                 .try_iter()?
-                .take(encode::MAX_NDIM.max(encoder.arity()) + 1)
+                .take(encoder.arity() + 1)
                 .map(|number| Ok(scalars::real(&number?)?.view()));
             encoder.key(&numbers.collect::<PyResult<smallvec::SmallVec<[_; 3]>>>()?).raise()
         }

@@ -1,16 +1,18 @@
 //! The native half of `warm.Metabolism`. It has no state of its own: strengths are the memory's.
 
 use std::iter::repeat_n;
+use std::ops::Range;
 
 use pyo3::prelude::*;
 use warm_core::atom::Atom;
 use warm_core::encode::{Encoder, Key};
-use warm_core::memory::Growing;
+use warm_core::evidence::Ask;
+use warm_core::memory::{Fact, Growing, Need};
 
 use crate::error::{Raise, reserve};
 use crate::matches::{Match, Matches};
 use crate::memory::Memory;
-use crate::work::SLOW;
+use crate::work::{self, SLOW};
 use crate::{encoder, scalars};
 
 type Pair<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>);
@@ -26,16 +28,12 @@ impl Upkeep {
     }
 
     fn recall(&self, cue: &Bound<'_, PyAny>, force: bool) -> PyResult<Option<Match>> {
-        let (py, cues) = (cue.py(), [encoder::key(self.encoder(), cue)?]);
-        let work = self.0.get().core.read(py, 0, |core| core.recall_work());
-        let rankings = self.write(py, work, |memory| memory.recall_and_reinforce(&cues, force))?;
-        Ok(rankings.into_iter().next().and_then(Match::best))
+        Ok(self.answer(cue.py(), &[encoder::key(self.encoder(), cue)?], force)?.remove(0))
     }
 
     fn recall_many(&self, cues: &Bound<'_, PyAny>, force: bool) -> PyResult<Matches> {
-        let (py, cues) = (cues.py(), encoder::keys(self.encoder(), cues, "cues")?);
-        let rankings = self.write(py, SLOW, |memory| memory.recall_and_reinforce(&cues, force))?;
-        Ok(Matches::new(rankings.into_iter().map(Match::best).collect()))
+        self.answer(cues.py(), &encoder::keys(self.encoder(), cues, "cues")?, force)
+            .map(Matches::new)
     }
 
     fn cycle<'py>(
@@ -45,14 +43,19 @@ impl Upkeep {
         half_life: f64,
     ) -> PyResult<Vec<Pair<'py>>> {
         let work = self.0.get().core.read(py, 0, |core| core.total() as usize * 64);
-        let facts = self.write(py, work, |memory| memory.cycle(capacity, half_life))?;
-        let mut pairs = reserve(facts.iter().map(|fact| fact.count as usize).sum())?;
-        for fact in facts {
-            let key = encoder::key_to_python(py, self.encoder(), &fact.key)?;
-            let pair = (key, scalars::to_python(py, fact.value.view())?);
-            pairs.extend(repeat_n(pair, fact.count as usize));
+        let (before, facts) = self.write(py, work, |memory| {
+            let before = (work >= SLOW).then(|| memory.upkeep().cloned()).transpose()?;
+            Ok((before, memory.cycle(capacity, half_life)?))
+        })?;
+        let Some(before) = before else { return self.pairs(py, &facts) };
+        // After a Ctrl-C from meanwhile the caller would never learn what went, so it comes back.
+        let pairs = self.pairs(py, &facts).and_then(|pairs| py.check_signals().map(|()| pairs));
+        if pairs.is_err() {
+            self.write(py, work, |memory| {
+                memory.insert(&facts).map(|()| memory.restore_upkeep(before))
+            })?;
         }
-        Ok(pairs)
+        pairs
     }
 
     fn set_pin(
@@ -81,6 +84,36 @@ impl Upkeep {
 }
 
 impl Upkeep {
+    /// The slow part only reads, so that a Ctrl-C in it changes nothing.
+    fn answer(&self, py: Python<'_>, cues: &[Key], force: bool) -> PyResult<Vec<Option<Match>>> {
+        let (core, mut answers, mut facts) = (&self.0.get().core, reserve(cues.len())?, Vec::new());
+        core.fetch(py, Need::Cues(cues, Ask { limit: 1, force }))?;
+        let work = core.read(py, 0, |core| core.recall_work());
+        let trace = |part: Range<usize>| {
+            core.read(py, work.saturating_mul(part.len()), |core| {
+                Ok(core.growing()?.trace(&cues[part], force))
+            })
+        };
+        work::in_slices(py, cues.len(), trace, |traced| {
+            for (ranking, source) in traced {
+                facts.extend(source.map(|key| (key, ranking[0].value.clone())));
+                answers.push(Match::best(ranking));
+            }
+            Ok(())
+        })?;
+        self.write(py, 0, |memory| memory.reinforce(cues.len(), facts)).map(|()| answers)
+    }
+
+    fn pairs<'py>(&self, py: Python<'py>, facts: &[Fact]) -> PyResult<Vec<Pair<'py>>> {
+        let mut pairs = reserve(facts.iter().map(|fact| fact.count as usize).sum())?;
+        for fact in facts {
+            let key = encoder::key_to_python(py, self.encoder(), &fact.key)?;
+            let pair = (key, scalars::to_python(py, fact.value.view())?);
+            pairs.extend(repeat_n(pair, fact.count as usize));
+        }
+        Ok(pairs)
+    }
+
     fn encoder(&self) -> &Encoder {
         self.0.get().settings.encoder()
     }

@@ -35,7 +35,7 @@ impl Embedder {
     pub fn new(encoder: Encoder, dim: usize, seed: u64) -> Result<Self> {
         check_dim(dim)?;
         let most = MAX_DRAWS / draws_for_each_dim(&encoder);
-        ensure!(dim <= most, Invalid, "with {encoder}, dim may be at most {most}, not {dim}");
+        ensure!(dim <= most, Invalid, "with {encoder:.200}, dim may be at most {most}, not {dim}");
         let draws = match &encoder {
             Encoder::Symbol => Draws::None,
             Encoder::Text => Draws::Text(text::MinHash::new(dim, seed)),

@@ -7,6 +7,7 @@ use crate::atom::View;
 use crate::buffer::Buffer;
 use crate::direction::{QUICK_LIMIT, quick_phases};
 use crate::error::ensure;
+use crate::fixed::log2;
 use crate::hash::draw;
 use crate::kernels::{self, BLOCK, SMALL_LIMIT, vectorised};
 use crate::{Error, Result};
@@ -63,6 +64,13 @@ pub fn products(a: &[i8], b: &[i8]) -> (i32, i32) {
             (product, energy)
         },
     )
+}
+
+/// Whether a random direction comes within `cosine` of a key with probability at most `2^-bits`,
+/// where `bits` has 16 fractional ones. It does so with under `sine^(size - 1)`.
+pub fn beats_chance(cosine: f64, size: usize, bits: u64) -> bool {
+    let squared_sine = 1.0 - cosine * cosine;
+    squared_sine <= 0.0 || -log2(squared_sine) as u64 * (size as u64 - 1) >= 2 * bits
 }
 
 /// Each phase is the angle of a random complex projection, so vectors have a similarity of about

@@ -3,7 +3,7 @@
 use std::iter::zip;
 
 use super::compound::members;
-use super::embedding::{components, products};
+use super::embedding::{beats_chance, components, products};
 use super::text::Overlap;
 use super::{Encoder, FRACTION_BITS, Key, Position};
 use crate::fixed::exp2;
@@ -11,35 +11,45 @@ use crate::fixed::exp2;
 /// What is left of a score in the vectors, at least, after each projection or sum.
 const FIDELITY: f64 = 0.75;
 
+/// What the cosine of an embedding inside another key must pass, or count as 0. Unrelated ones
+/// would otherwise add up to an answer.
+#[derive(Clone, Copy)]
+pub struct Gate {
+    pub least: f64,
+    /// See [`beats_chance`].
+    pub bits: u64,
+}
+
 /// Compares one cue with many keys.
 pub enum Matcher<'a> {
     Symbol(&'a [u8]),
     Text(Overlap),
     Place(&'a Encoder, Position),
     /// The components and their energy.
-    Embedding(&'a [i8], f64),
+    Embedding(&'a [i8], f64, Option<Gate>),
     /// Nothing for a field that the cue leaves out.
     Record(Vec<Option<Self>>),
     Sequence(Vec<Self>),
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(encoder: &'a Encoder, cue: &'a [u8]) -> Self {
+    pub fn new(encoder: &'a Encoder, cue: &'a [u8], gate: Option<Gate>) -> Self {
         match encoder {
             Encoder::Symbol => Self::Symbol(cue),
             Encoder::Text => Self::Text(Overlap::new(text_of(cue))),
             Encoder::Embedding(_) => Self::Embedding(
                 components(cue),
                 products(components(cue), components(cue)).1.into(),
+                gate,
             ),
             Encoder::Record(fields) => {
                 let field = |((_, encoder), cue): (&'a (_, _), &'a [u8])| {
-                    (!cue.is_empty()).then(|| Self::new(encoder, cue))
+                    (!cue.is_empty()).then(|| Self::new(encoder, cue, gate))
                 };
                 Self::Record(zip(&fields[..], members(cue)).map(field).collect())
             }
             Encoder::Sequence(item) => {
-                Self::Sequence(members(cue).map(|cue| Self::new(item, cue)).collect())
+                Self::Sequence(members(cue).map(|cue| Self::new(item, cue, gate)).collect())
             }
             _ => Self::Place(encoder, encoder.position(&Key::from_checked(cue))),
         }
@@ -54,9 +64,12 @@ impl<'a> Matcher<'a> {
                 shared as f64 / either as f64
             }
             Self::Place(encoder, cue) => kernel(cue, &encoder.position(&Key::from_checked(key))),
-            Self::Embedding(cue, own) => {
+            Self::Embedding(cue, own, gate) => {
                 let (product, energy) = products(cue, components(key));
-                f64::from(product.max(0)) / (*own * f64::from(energy)).sqrt()
+                let cosine = f64::from(product.max(0)) / (*own * f64::from(energy)).sqrt();
+                let passes =
+                    |Gate { least, bits }| cosine >= least && beats_chance(cosine, cue.len(), bits);
+                if gate.is_none_or(passes) { cosine } else { 0.0 }
             }
             Self::Record(fields) => {
                 let (mut total, mut asked) = (0.0, 0.0);

@@ -20,7 +20,7 @@ use crate::wire::Reader;
 use crate::{Error, Result};
 use circle::{Circle, Globe};
 pub use embedder::{Embedder, Encoded};
-pub(crate) use matcher::Matcher;
+pub(crate) use matcher::{Gate, Matcher};
 pub use real::Real;
 use real::Scale;
 pub use space::{FRACTION_BITS, Position};
@@ -149,10 +149,10 @@ impl Encoder {
         *self != Self::Symbol && self.axes() == 0
     }
 
-    /// Whether keys that have nothing to do with each other are still a little alike.
-    pub(crate) fn overlaps_by_chance(&self) -> bool {
-        matches!(self, Self::Text | Self::Embedding(_))
-            || self.children().any(Self::overlaps_by_chance)
+    /// The size of the smallest embedding in a key, if there is any.
+    pub(crate) fn least_embedding(&self) -> Option<usize> {
+        let own = if let Self::Embedding(size) = self { Some(*size) } else { None };
+        own.or_else(|| self.children().filter_map(Self::least_embedding).min())
     }
 
     pub fn default_min_score(&self) -> f64 {
@@ -170,10 +170,15 @@ impl Encoder {
         if is_opaque { "with this key".into() } else { key.to_string() }
     }
 
+    pub fn check_arity(&self, got: usize) -> Result<()> {
+        let arity = self.arity();
+        ensure!(got == arity, Invalid, "a key of {self} has {arity} numbers, not {got}");
+        Ok(())
+    }
+
     /// Checks a key and makes it canonical.
     pub fn key(&self, parts: &[View<'_>]) -> Result<Key> {
-        let (arity, got) = (self.arity(), parts.len());
-        ensure!(got == arity, Invalid, "a key of {self} has {arity} numbers, not {got}");
+        self.check_arity(parts.len())?;
         let real = |index: usize| Real::from_view(parts[index]);
         match (self, parts[0]) {
             (Self::Symbol, View::Bool(_) | View::Float(_)) => Err(Error::WrongKind(format!(
@@ -190,7 +195,7 @@ impl Encoder {
             }
             (Self::Number(scale) | Self::Point(scale, _) | Self::Time(scale), _) => {
                 let mut bytes = ShortBytes::new();
-                for index in 0..arity {
+                for index in 0..parts.len() {
                     let number = real(index)?;
                     scale.check(number)?;
                     number.view().write(&mut bytes)?;
@@ -289,6 +294,6 @@ impl fmt::Display for Encoder {
             Self::Sequence(item) => vec![item.to_string()],
             _ => arguments.iter().map(Real::to_string).collect(),
         };
-        write!(f, "{name}({}{unit})", arguments.join(", "))
+        f.pad(&format!("{name}({}{unit})", arguments.join(", ")))
     }
 }

@@ -16,9 +16,9 @@ use super::shard::{Cue, MAX_ROWS, Shard};
 use super::trie::Leaf;
 use crate::atom::Atom;
 use crate::buffer::Buffer;
-use crate::encode::{Encoder, Key, Matcher};
+use crate::encode::embedding::beats_chance;
+use crate::encode::{Encoder, Gate, Key, Matcher};
 use crate::evidence::{Ask, Match, Ranking};
-use crate::fixed::log2;
 use crate::kernels::vectorised;
 
 /// Keys scored again for each answer that is asked for.
@@ -30,9 +30,9 @@ const ROUGH_BITS: u32 = 16;
 /// The rough similarity of a place that has no row, or whose row is already scored.
 const NONE: i32 = i32::MIN;
 
-/// Keys that show how like a cue is to embeddings in general, and the fewest that can.
+/// Keys that show how like a cue is to embeddings in general, and how far they are looked for.
 const BACKGROUND: usize = 32;
-const LEAST_BACKGROUND: usize = 8;
+const BACKGROUND_REACH: usize = 1024;
 
 /// A score, the copies of the fact that earned it, its value and its key.
 type Scored<'a> = (f64, u64, &'a Atom, &'a Key);
@@ -136,10 +136,13 @@ fn decide<'a>(
     ask: Ask,
 ) -> Answer<'a> {
     let (layout, min_score) = (Layout::of(settings), settings.standard.min_score());
-    let mut matcher = Matcher::new(settings.encoder(), cue.bytes());
+    let bits = settings.standard.bits_for(facts.keys().next_power_of_two().ilog2());
+    let is_embedding = matches!(settings.encoder(), Encoder::Embedding(_));
+    let gate = Gate { least: (min_score / 0.75).min(0.6), bits };
+    let gate = Some(gate).filter(|_| !is_embedding && !ask.force);
+    let mut matcher = Matcher::new(settings.encoder(), cue.bytes(), gate);
+    let least = matcher.fidelity();
     // An embedding's vector keeps more of a higher cosine.
-    let (least, is_embedding) =
-        (matcher.fidelity(), matches!(settings.encoder(), Encoder::Embedding(_)));
     let fidelity = |score: f64| if is_embedding { least + score * score / 6.0 } else { least };
     let mut best = Best { scored: Vec::new(), depth: ask.depth(), bar: 0.0 };
     let mut rescore = |place: usize, best: &mut Best<'a>| {
@@ -153,15 +156,17 @@ fn decide<'a>(
     let offers = best.trim();
     let last =
         offers.iter().take(ask.limit).rfind(|offer| offer.0 >= min_score).map(|offer| offer.0);
-    // Keys that share a field or a direction with the cue can crowd a better one out of the lead.
-    let is_crowded =
-        *settings.encoder() != Encoder::Text && offers.first().is_some_and(|offer| offer.0 > 0.0);
-    if let Some((last, halvings)) = last.zip(Some(0)).or(is_crowded.then_some((min_score, 1))) {
-        // Three deviations of a full shard's crosstalk, or half that if there may be no answer.
-        let slack =
-            ((9 * layout.rows_per_shard() as u64) << (2 * ROUGH_BITS - 1)) / layout.dim as u64;
-        let floor = (last * fidelity(last) * f64::from(1 << ROUGH_BITS)) as i32
-            - (slack.isqrt() >> halvings) as i32;
+    // Three deviations of a full shard's crosstalk.
+    let slack = ((9 * layout.rows_per_shard() as u64) << (2 * ROUGH_BITS - 1)) / layout.dim as u64;
+    let (slack, rough) = (slack.isqrt() as i32, |score| {
+        (score * fidelity(score) * f64::from(1 << ROUGH_BITS)) as i32
+    });
+    // A crowd that shares a field or a direction with the cue can keep a better key out of the
+    // lead, and so can crosstalk if the cue is a small part of its key.
+    let may_be_hidden = *settings.encoder() != Encoder::Text
+        && (offers.first().is_some_and(|offer| offer.0 > 0.0) || 2 * rough(1.0) < 3 * slack);
+    let floor = last.map(|last| rough(last) - slack);
+    if let Some(floor) = floor.or(may_be_hidden.then(|| rough(min_score) - slack / 2)) {
         scan.at_least(floor).for_each(|place| rescore(place, &mut best));
     }
     let best = best.trim();
@@ -169,18 +174,22 @@ fn decide<'a>(
         let margin = score - best.get(rank + 1).map_or(0.0, |&(next, ..)| next);
         Match { value: value.clone(), score, margin, noise: 0.0, exact: false }
     });
-    let mut is_answer = |found: &Match| match *settings.encoder() {
-        _ if found.score < min_score => false,
-        Encoder::Embedding(size) => {
-            let keys = shards.iter().flat_map(|(leaf, _)| &leaf.rows).map(key_of).take(BACKGROUND);
-            let background = keys.map(|key| (matcher.similarity(key.bytes()), key)).collect();
-            let is_other =
-                |key: &Key| facts.get(key).is_some_and(|all| all.count(&found.value) == 0);
-            beats_chance(found.score, size, facts.keys(), settings)
-                && beats_background(found.score, background, is_other, min_score)
+    let keys = shards.iter().flat_map(|(leaf, _)| &leaf.rows).map(key_of);
+    let mut beats_background = |found: &Match| {
+        let Some(size) = settings.encoder().least_embedding() else { return true };
+        // How far the score gets from `usual` to 1.
+        let stands_out = |usual: f64| {
+            let lead = if found.score >= 1.0 { 1.0 } else { (found.score - usual) / (1.0 - usual) };
+            lead >= min_score.min(0.5) && (!is_embedding || beats_chance(lead, size, bits))
+        };
+        let is_other = |key: &&Key| facts.get(key).is_some_and(|all| all.count(&found.value) == 0);
+        let mut likeness = |key: &Key| matcher.similarity(key.bytes());
+        stands_out(keys.clone().take(BACKGROUND).map(&mut likeness).fold(0.0, f64::max)) || {
+            let others = keys.clone().take(BACKGROUND_REACH).filter(is_other).take(BACKGROUND);
+            stands_out(usual(others.map(likeness).collect()))
         }
-        _ => true,
     };
+    let mut is_answer = |found: &Match| found.score >= min_score && beats_background(found);
     let ranking: Ranking = matches.take_while(|found| ask.force || is_answer(found)).collect();
     let source = best.first().filter(|_| !ranking.is_empty()).map(|&(.., key)| key);
     (ranking, source)
@@ -191,28 +200,11 @@ fn key_of(row: &Row) -> &Key {
     key
 }
 
-/// A random direction is within `cosine` of a key with probability under `sine^(size - 1)`.
-fn beats_chance(cosine: f64, size: usize, keys: usize, settings: &Settings) -> bool {
-    let (squared_sine, bits) = (1.0 - cosine * cosine, keys.next_power_of_two().ilog2());
-    squared_sine <= 0.0
-        || -log2(squared_sine) as u64 * (size as u64 - 1) >= 2 * settings.standard.bits_for(bits)
-}
-
-/// Real embeddings share a direction, so that any cue is like every key. An answer must get half
-/// of the way, or `min_score` of it, to 1 from the median of the keys that have other values.
-fn beats_background(
-    cosine: f64,
-    mut background: Vec<(f64, &Key)>,
-    is_other: impl Fn(&Key) -> bool,
-    min_score: f64,
-) -> bool {
-    let beats = |&(other, _): &(f64, &Key)| cosine - other >= min_score.min(0.5) * (1.0 - other);
-    if background.iter().all(beats) {
-        return true;
-    }
-    background.retain(|&(_, key)| is_other(key));
-    background.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    background.len() < LEAST_BACKGROUND || beats(&background[background.len() / 2])
+/// Real embeddings share a direction, so that any cue is like every key. This is how like: the
+/// median over keys with other values. One alone may be a near twin of the answer's.
+fn usual(mut others: Vec<f64>) -> f64 {
+    others.sort_unstable_by(f64::total_cmp);
+    if others.len() < 2 { 0.0 } else { others[(others.len() - 1) / 2] }
 }
 
 /// The values that score best so far.

@@ -12,26 +12,32 @@ use crate::journal::{Record, RecordSink};
 use crate::{Error, Result};
 
 impl Growing {
-    /// The answer to each cue. Each takes a tick, and reinforces the fact that answers it. A guess
-    /// is no sign that a fact is of use, so it reinforces nothing.
-    pub fn recall_and_reinforce(&mut self, cues: &[Key], force: bool) -> Result<Vec<Ranking>> {
+    /// The answer to each cue, and the key of the fact that gives it. A guess is no sign that a
+    /// fact is of use, so it has none.
+    pub fn trace(&self, cues: &[Key], force: bool) -> Vec<(Ranking, Option<Key>)> {
+        let (rankings, sources) = self.rank_with_sources(cues);
+        let guess = |cue| self.rank(std::slice::from_ref(cue), Ask { limit: 1, force }).remove(0);
+        let answers =
+            cues.iter().zip(rankings).map(|(cue, ranking)| match ranking.is_empty() && force {
+                true => guess(cue),
+                false => ranking,
+            });
+        answers.zip(sources).collect()
+    }
+
+    /// Takes a tick for each of so many `cues`, and reinforces those of `facts` that it still holds.
+    pub fn reinforce(&mut self, cues: usize, facts: Vec<(Key, Atom)>) -> Result<()> {
         self.upkeep()?;
-        self.fetch(Need::Cues(cues, Ask { limit: 1, force }))?;
-        let (mut rankings, mut sources) = self.rank_with_sources(cues);
-        for (index, cue) in cues.iter().enumerate() {
-            if let Some(key) = sources[index].take() {
-                let fact = (key, rankings[index][0].value.clone());
+        for fact in facts {
+            if self.holds(&fact.0, Some(&fact.1)) {
                 let old = self.upkeep()?.strengths.get(&fact).copied().unwrap_or(UNIT);
                 self.take_step(Step::Strength(fact.0, fact.1, old.saturating_add(UNIT)));
-            } else if force {
-                rankings[index] =
-                    self.rank(std::slice::from_ref(cue), Ask { limit: 1, force }).remove(0);
             }
         }
-        if !cues.is_empty() {
-            self.take_step(Step::Ticks(cues.len() as u64));
+        if cues > 0 {
+            self.take_step(Step::Ticks(cues as u64));
         }
-        Ok(rankings)
+        Ok(())
     }
 
     /// The best answer to each cue, and the stored key that is most like the cue and has it.
@@ -181,7 +187,7 @@ impl Growing {
         self.upkeep()?.records(|key, value| self.holds(key, value), emit)
     }
 
-    fn upkeep(&self) -> Result<&Upkeep> {
+    pub fn upkeep(&self) -> Result<&Upkeep> {
         self.upkeep.as_ref().ok_or_else(|| Error::Invalid("the strengths are not read yet".into()))
     }
 

@@ -13,6 +13,7 @@ use crate::Result;
 use crate::codebook::Codebook;
 use crate::decode::{Decoded, MAX_LISTINGS, Problem, Watch, check_size};
 use crate::encode::Encoder;
+use crate::encode::embedding::beats_chance;
 use crate::error::ensure;
 use crate::evidence::{Ask, Match, Ranking, Standard, crosstalk};
 use crate::phase::{Rows, Selected, check_same_dim};
@@ -43,13 +44,21 @@ impl Holographic {
             Spread::FLAT => book.read(&probes[0], cues, range, *standard, ask),
             _ => self.read_in_place(&probes, cues, range, ask),
         })?;
-        if embedder.encoder.overlaps_by_chance() && !ask.force {
+        if embedder.encoder.is_scanned() && !ask.force {
             let (chance, deviations) =
                 (self.chance_overlap(&probes[0]), standard.deviations(book.count()));
             let stands_out = |found: &Match| {
                 let others = self.counts.get(&found.value).map_or(0, |count| count - 1);
                 let bar = standard.min_score().max(found.noise * (deviations as f64 / 65536.0));
-                found.score - others as f64 * chance >= bar
+                let own = found.score - others as f64 * chance;
+                // Embeddings that share a direction lift all values alike.
+                let is_singled_out = |size| {
+                    let bits = standard.bits_for(self.counts.len().next_power_of_two().ilog2());
+                    // The keys of one value sum to one direction, that much longer.
+                    let cosine = (own / (others as f64 + 1.0).sqrt()).min(1.0);
+                    found.margin >= standard.min_score() / 3.0 && beats_chance(cosine, size, bits)
+                };
+                own >= bar && embedder.encoder.least_embedding().is_none_or(is_singled_out)
             };
             rankings.iter_mut().for_each(|ranking| keep_while(ranking, stands_out));
         }
@@ -85,16 +94,17 @@ impl Holographic {
         Ok(rankings)
     }
 
-    /// What to allow for a cue's likeness to each text that it is not meant for.
+    /// What to allow for a cue's likeness to each key that it is not meant for.
     ///
-    /// Any two texts share a few runs of letters, and over the keys of one value those add up to
-    /// a false match. They also add energy to the field, which measures them. This is twice that.
+    /// Texts share runs of letters, records share fields and embeddings a direction. Over the keys of
+    /// one value that adds up to a false match. It also adds energy to the field, which measures them. This is twice that.
     fn chance_overlap(&self, probe: &Probe) -> f64 {
         let pairs: u128 = self.counts.values().map(|&n| u128::from(n) * u128::from(n - 1)).sum();
         let energy = probe.score(probe.energy as i64) * (1u64 << probe.shift) as f64;
+        let most = if *self.settings().encoder() == Encoder::Text { 0.25 } else { 1.0 };
         // With few pairs the excess is mostly noise, and must not be pinned on them.
         let pairs = pairs.max(2 * u128::from(self.total())).max(1);
-        (2.0 * (energy - self.total() as f64) / pairs as f64).clamp(0.0, 0.25)
+        (2.0 * (energy - self.total() as f64) / pairs as f64).clamp(0.0, most)
     }
 
     /// The values of all `keys`, found together. A key that is listed twice may have two.
