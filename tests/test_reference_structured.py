@@ -197,7 +197,7 @@ def test_the_floor_of_the_second_pass(recipe, key_of, rng):
 
 @pytest.mark.parametrize(
     ("setting", "count"),
-    [("error_rate", 9), ("error_rate", 10), *(("min_score", n) for n in (2, 3, 4, 34, 60))],
+    [("error_rate", 9), ("error_rate", 10), *(("min_score", n) for n in (8, 9, 10, 34, 60))],
 )
 def test_the_edges_of_chance_and_background(setting, count, rng):
     shared, size = (2, 1024) if setting == "min_score" else (0, 64)
