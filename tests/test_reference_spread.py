@@ -179,7 +179,7 @@ def test_solved_memories(tmp_path):
                 either.top(0, 1)
 
 
-@pytest.mark.parametrize("first", [0x00, 31, 0x21, 0x42, 0x82, 0x13, 0x24])
+@pytest.mark.parametrize("first", [0x00, 0x1F, 0x21, 0x42, 0x82, 0x13, 0x24])
 def test_both_verifiers_refuse_a_kind_or_flag_that_cannot_be(first, tmp_path):
     warm.HolographicMemory(dim=64).save(tmp_path / "forged")
     # A change that is allowed shows that the hashes are not what is refused.
