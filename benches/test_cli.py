@@ -19,12 +19,12 @@ BUILD = (*WARM, "build", "facts.csv", "--key", "k", "--value", "v", "--resolutio
 READ = """
 import gc
 from pathlib import Path
-from warm import cli
-from warm.tables import columns, facts, formats, kinds, table
+from warm import cli, encode
+from warm.tables import columns, facts, formats, table
 gc.set_threshold(cli.GC_THRESHOLD)
 with formats.open_table(Path("facts.csv"), table.ReadOptions("k", "v"), table.Listener()) as opened:
     chosen = columns.find_columns(opened, 1, with_value=True)
-    print(sum(len(batch.keys) for batch in facts.read_batches(chosen, kinds.Kind.NUMBER)))
+    print(sum(len(batch.keys) for batch in facts.read_batches(chosen, encode.Number(1))))
 """
 JOBS = {
     "start-up": (*WARM, "--version"),

@@ -10,7 +10,7 @@ import numpy as np
 
 from warm import encode
 from warm.tables.columns import Columns, find_columns, type_column
-from warm.tables.keys import Reader, key_reader, plain_reader, read_labels, record_reader
+from warm.tables.keys import Reader, key_reader, read_labels, record_reader
 from warm.tables.kinds import Kind, key_width
 from warm.tables.labels import Label
 from warm.tables.matrix import Matrix
@@ -82,10 +82,10 @@ def columns_for(table: Table, encoder: encode.Encoder, *, with_value: bool) -> C
     return find_columns(table, key_width(encoder), with_value=with_value)
 
 
-def read_batches(columns: Columns, encoder: encode.Encoder | Kind) -> Iterator[Batch]:
-    """Every row of the table. For keys with a plain cell in each column, a kind is enough."""
+def read_batches(columns: Columns, encoder: encode.Encoder) -> Iterator[Batch]:
+    """Every row of the table."""
     table, options = columns.table, columns.table.options
-    kind = encoder if isinstance(encoder, Kind) else Kind.of(encoder)
+    kind = Kind.of(encoder)
     if kind == Kind.GEO:
         columns = columns.as_place() or columns
     if options.key_type != LabelType.STR and (kind.is_continuous or kind == Kind.EMBEDDING):
@@ -112,11 +112,9 @@ def read_batches(columns: Columns, encoder: encode.Encoder | Kind) -> Iterator[B
         yield Batch(columns, lines, key_cells, keys, values)
 
 
-def _key_reading(columns: Columns, encoder: encode.Encoder | Kind) -> tuple[Reader, list[int]]:
+def _key_reading(columns: Columns, encoder: encode.Encoder) -> tuple[Reader, list[int]]:
     """The reader, and where a chunk has texts or symbols, to which a column may give types."""
     cells = columns.key_cells()
-    if isinstance(encoder, Kind):
-        return plain_reader(cells, encoder), [0] * encoder.is_label
     if isinstance(encoder, encode.Record) and columns.fields is not None:
         fields, positions = encoder.fields, columns.positions
         labels = [own[0] for name, own in positions.items() if Kind.of(fields[name]).is_label]
