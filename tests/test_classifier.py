@@ -253,3 +253,9 @@ def test_a_copy_learns_on_by_itself(twin_of):
     model = summed(X[:100], Y[:100])
     assert twin_of(model).partial_fit(X[100:], Y[100:]).digest() == summed().digest()
     assert model.digest() == summed(X[:100], Y[:100]).digest()
+
+
+def test_labels_on_both_sides_of_2_to_the_63_stay_apart():
+    labels = np.array([7, 2**63 + 1, 2**63 + 2], np.uint64)
+    model = PhaseClassifier().fit([[0], [1], [2]], labels)
+    assert model.predict([[0], [1], [2]]).tolist() == labels.tolist()

@@ -296,7 +296,8 @@ def test_routing_goes_by_roles_and_categories_and_not_by_a_filler_seen_once():
     remote = [({"os": n, "package": -n, "host": 2 * n}, ["ssh", 2 * n, -n]) for n in (1, 2)]
     apt, dnf = installs("apt", ["debian", "mint"]), installs("dnf", ["fedora", "alma"])
     book = collected({"apt": apt, "dnf": dnf, "remote": remote})
-    assert book.derive({"os": "mint", "package": "dnf0"}) == ["apt", "dnf0"]
+    assert book.derive({"os": "mint", "package": "new"}) == ["apt", "new"]
+    assert book.route({"os": "mint", "package": "dnf0"}) is None
     assert book.route({"os": "arch", "package": "x", "host": "h"}) == "remote"
     unclear = [{"os": "arch", "package": "dnf0"}, {"os": "mint", "package": "x", "host": "h"}, {}]
     assert [book.route(situation) for situation in unclear] == [None] * 3
@@ -337,3 +338,35 @@ def test_the_example_writes_commands_that_it_never_saw(python, tmp_path):
         "kubectl logs -n stage cache-2 --tail 50",
         *["it does not know"] * 2,
     ]
+
+
+def test_a_filler_that_only_the_rival_has_seen_leaves_the_route_open():
+    book = MnemonicCollection()
+    for tool, pairs in [
+        ("apt", [("debian", "jq"), ("ubuntu", "jq"), ("mint", "git"), ("pop", "git")]),
+        ("dnf", [("fedora", "fd"), ("rhel", "rg")]),
+    ]:
+        book.learn_many(tool, [({"os": os, "p": p}, [tool, "install", p]) for os, p in pairs])
+    assert book.route({"os": "fedora", "p": "git"}) is None
+    assert book.route({"os": "mint", "p": "jq"}) == "apt"
+
+
+def test_a_family_of_one_example_does_not_catch_every_stranger():
+    book = MnemonicCollection()
+    book.learn_many("stop", [({"do": "stop", "it": it}, ["kill", it]) for it in "ab"])
+    book.learn("purge", {"do": "purge", "it": "c"}, ["apt", "purge", "c"])
+    assert book.derive({"do": "status", "it": "a"}) is None
+    assert book.derive({"do": "purge", "it": "a"}) == ["apt", "purge", "a"]
+
+
+def test_a_switch_with_a_new_filler_is_not_taken_to_be_on():
+    rule = Mnemonic()
+    rule.learn_many([({"f": "a"}, ["rm", "a"]), ({"f": "b", "force": True}, ["rm", "b", "-f"])])
+    assert rule.derive({"f": "c", "force": False}) is None
+    assert rule.derive({"f": "c", "force": True}) == ["rm", "c", "-f"]
+
+
+def test_the_plain_read_does_not_guess_an_unclear_embedding():
+    rule = Mnemonic(embeddings={"rm": [1, 0, 0], "cp": [0, 1, 0]})
+    rule.learn({"do": "cp", "p": "a"}, ["cp", "a"])
+    assert rule.derive({"do": [0, 0, 1], "p": "b"}, plain=True) is None

@@ -209,7 +209,11 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         native = model._native
         *_, ranges, solver = native.settings()
         classes, names = native.classes(), native.names()
-        self.classes_ = np.array([label for label, _ in classes])
+        labels = [label for label, _ in classes]
+        # NumPy would take ints on both sides of 2**63 for floats.
+        is_unsigned = any(type(label) is int and label >= 2**63 for label in labels)
+        kind = (np.uint64 if min(labels) >= 0 else object) if is_unsigned else None
+        self.classes_ = np.array(labels, kind)
         self.class_count_ = np.array([rows for _, rows in classes], np.int64)
         self.scale_, self.n_features_in_ = np.array(ranges).T, len(ranges)
         self.solved_ = solver is not None

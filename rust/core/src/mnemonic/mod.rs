@@ -167,7 +167,7 @@ impl Mnemonics {
             return read_plainly(&[family], situation);
         }
         let wiring = Some(family.wiring()?).filter(|it| it.is_certain || read == Read::Forced);
-        Ok(wiring.and_then(|wiring| wiring.apply(situation)))
+        Ok(wiring.and_then(|wiring| wiring.apply(family, situation)))
     }
 
     /// Whether deriving for this situation has no field to read.

@@ -27,7 +27,7 @@ pub fn read_plainly(hops: &[&Family], situation: &Situation) -> Result<Option<Ve
         );
     }
     let (Some(first), Some(last)) = (hops.first(), hops.last()) else { return Ok(None) };
-    if hops.iter().any(|hop| hop.examples() == 0) {
+    if hops.iter().any(|hop| hop.examples() == 0) || situation.values().any(Option::is_none) {
         return Ok(None);
     }
     let known = || situation.iter().filter_map(|(role, filler)| Some((role, filler.as_ref()?)));

@@ -1,6 +1,8 @@
 //! A wiring that has been read, and the procedure that it gives for a situation.
 
 use super::example::Situation;
+use super::family::Family;
+use super::routing::has_seen;
 use crate::atom::Atom;
 
 #[derive(Clone, Debug)]
@@ -26,7 +28,7 @@ pub struct Wiring {
 
 impl Wiring {
     /// `None` if a role is missing, or if the examples leave open what this situation needs.
-    pub(super) fn apply(&self, situation: &Situation) -> Option<Vec<Atom>> {
+    pub(super) fn apply(&self, family: &Family, situation: &Situation) -> Option<Vec<Atom>> {
         let mut procedure = Vec::with_capacity(self.wires.len());
         for (slot, Wire { source, when }) in self.wires.iter().enumerate() {
             let given = when.iter().filter(|role| situation.contains_key(role)).count();
@@ -37,9 +39,20 @@ impl Wiring {
             if given < when.len() || procedure.len() < slot {
                 return None;
             }
+            // Roles that fill no slot are a switch, and a new filler, such as False, may mean off.
+            let is_new = |role: &Atom| !has_seen(family, role, &situation[role]);
+            if when.iter().any(is_new) && !when.iter().any(|role| self.uses(role)) {
+                return None;
+            }
             procedure.push(source.token(situation)?.clone());
         }
         Some(procedure)
+    }
+
+    fn uses(&self, role: &Atom) -> bool {
+        self.wires
+            .iter()
+            .any(|wire| matches!(&wire.source, Source::Roles(own) if own.contains(role)))
     }
 }
 
