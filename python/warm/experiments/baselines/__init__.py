@@ -1,0 +1,1 @@
+"""The float methods that WARM is compared with, in plain NumPy."""

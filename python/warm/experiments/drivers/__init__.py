@@ -1,0 +1,1 @@
+"""The experiments, by family. Each module lists its own in `EXPERIMENTS`."""
