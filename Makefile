@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust -name '*.rs' -o -name Cargo.toml)
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: build demo test test-arm lint bench wheel clean
+.PHONY: build demo test test-arm lint bench experiments results wheel clean
 
 build: .venv/built
 
@@ -32,6 +32,13 @@ lint: .venv/built .venv/test.installed
 # The peers include torch, which is a download of several GB.
 bench: .venv/built .venv/bench.installed
 	env -u OPENBLAS_CORETYPE $(BIN)/python -m pytest -q benches --benchmark-quiet
+
+# Every driver on two seeds. Paraphrases need a model, so they run only if its packages are there.
+experiments: .venv/built .venv/test.installed
+	$(BIN)/warm reproduce all --quick --out report --force
+
+results: .venv/built .venv/bench.installed
+	env -u OPENBLAS_CORETYPE $(BIN)/warm reproduce all --out report --summary docs/results.md --force
 
 wheel: .venv/demo.installed
 	$(BIN)/maturin build --release --out dist

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import warm
-from warm.cli import build, edit, examine, recall, rewrite
+from warm.cli import build, edit, examine, recall, reproduce, rewrite
 from warm.cli.command import Command
 
 # More than a chunk's rows, which die young. Collecting among them takes a third of reading's time.
@@ -36,6 +36,7 @@ for _command in (
     rewrite.compact,
     rewrite.repair,
     rewrite.plot,
+    reproduce.reproduce,
 ):
     app.command(cls=Command)(_command)
 

@@ -34,6 +34,10 @@ class Comparison(NamedTuple):
     agrees: bool
     explanation: str | None
 
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.arm, self.setting, self.metric)
+
 
 @cache
 def published(experiment: str) -> list[Published]:
@@ -58,12 +62,12 @@ def compare(result: Result) -> list[Comparison]:
     errors of both give 95% of the time. Where no spread was published, ours stands in for it.
     """
     experiment, seeds = result.experiment, len(result.seeds)
-    ours = {_identity(cell): estimate for cell, estimate in result.figures.items()}
-    theirs = [one for one in published(experiment.name) if _identity(one.cell) in ours]
+    ours = {identity(cell): estimate for cell, estimate in result.figures.items()}
+    theirs = [one for one in published(experiment.name) if identity(one.cell) in ours]
     theirs = [one for one in theirs if not _note_on(one.cell, experiment.incomparable)]
     comparisons = []
     for figure in theirs:
-        mean, low, high, spread = ours[_identity(figure.cell)]
+        mean, low, high, spread = ours[identity(figure.cell)]
         own = spread if figure.spread is None else figure.spread
         error = math.sqrt(spread**2 / seeds + own**2 / figure.trials)
         gap = abs(mean - figure.value) - figure.rounding * (1 + 1e-9)
@@ -82,15 +86,16 @@ def compare(result: Result) -> list[Comparison]:
 
 def not_compared(result: Result) -> list[tuple[Published, str]]:
     """The other published figures, each with the reason."""
-    ours, left = set(map(_identity, result.figures)), []
+    ours, left = set(map(identity, result.figures)), []
     for figure in published(result.experiment.name):
         reason = _note_on(figure.cell, result.experiment.incomparable)
-        if reason or _identity(figure.cell) not in ours:
+        if reason or identity(figure.cell) not in ours:
             left.append((figure, reason or "It was not run."))
     return left
 
 
-def _identity(cell: Cell) -> tuple[str, frozenset[tuple[str, str]], str]:
+def identity(cell: Cell) -> tuple[str, frozenset[tuple[str, str]], str]:
+    """The same for two cells whose settings differ only in order."""
     return cell.arm, frozenset(cell.parts.items()), cell.metric
 
 

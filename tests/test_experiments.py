@@ -1,0 +1,188 @@
+"""The harness, its statistics and its report. `make experiments` runs every driver."""
+
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from warm.cli import main
+from warm.experiments import (
+    AllOf,
+    AnyOf,
+    Arm,
+    Cell,
+    Compare,
+    Experiment,
+    Note,
+    Observation,
+    Pick,
+    catalogue,
+    published,
+    run,
+    statistics,
+)
+from warm.experiments.report import write_report
+
+
+def lines(seed, quick):
+    """`high` leads by 1 at x=1 and by 2 at x=2, and seeds add a little to both."""
+    for x in (1, 2):
+        for arm, slope in [("low", 1), ("high", 2)]:
+            yield Observation(arm, f"x={x}", {"y": slope * x + seed % 2 / 5}, 1e-6, 8)
+
+
+LOW, HIGH = Pick("low"), Pick("high")
+YES, NO, UNMEASURED = Compare(HIGH, ">", LOW), Compare(HIGH, "<", LOW), Compare(Pick("no"), "<", 1)
+LINES = Experiment(
+    name="lines",
+    question="Is high higher?",
+    method="Two lines.",
+    arms=[Arm("low", "Shallow."), Arm("high", "Steep.")],
+    metric="y",
+    axis="x",
+    passes=YES,
+    kills=NO,
+    trial=lines,
+)
+RESULT = run(LINES, jobs=1)
+
+
+def test_statistics_match_scipy(rng):
+    a, b = rng.integers(9, size=30), rng.integers(6, size=41)
+    assert statistics.auc(a, b) == pytest.approx(stats.mannwhitneyu(a, b).statistic / 30 / 41)
+    interval = stats.ttest_1samp(a, 0).confidence_interval()
+    assert statistics.estimate(a)[1:3] == pytest.approx(tuple(interval))
+    assert statistics.d_prime([2, 4], [-1, 1]) == 3
+    assert (statistics.d_prime([0], [1]), statistics.d_prime([1], [0])) == (0, 50)
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        (YES, True),
+        (Compare(HIGH, ">", LOW, plus=1.5), False),
+        (Compare(HIGH, ">", LOW, plus=1.5, over="any"), True),
+        (Compare(Pick("high", "x=2"), ">", LOW, plus=1.5), True),
+        (Compare(HIGH, ">", LOW, plus=0.99), True),
+        (Compare(HIGH, ">", LOW, plus=0.99, disjoint=True), False),
+        (Compare(Pick("low", "x=2"), ">", Pick("low", "x=1"), times=1.5), True),
+        (Compare(Pick("low|high"), ">=", 1.2), False),
+        (UNMEASURED, None),
+        (AllOf(YES, UNMEASURED), None),
+        (AllOf(NO, UNMEASURED), False),
+        (AnyOf(YES, UNMEASURED), True),
+        (AnyOf(NO, AllOf(YES, NO)), False),
+    ],
+    ids=str,
+)
+def test_conditions(condition, holds):
+    assert condition.holds(RESULT.figures, "y") is holds
+
+
+@pytest.mark.parametrize(
+    ("passes", "kills", "verdict"),
+    [(YES, NO, "supported"), (YES, YES, "refuted"), (NO, NO, "inconclusive")],
+)
+def test_the_verdict_comes_from_the_results(passes, kills, verdict):
+    assert run(replace(LINES, passes=passes, kills=kills), jobs=1).verdict == verdict
+
+
+def test_seeds_in_parallel_give_the_same_numbers():
+    shares = []
+    experiment = replace(catalogue.catalogue()["counting-membership"], seeds=2)
+    together = run(experiment, quick=True, jobs=2, progress=shares.append)
+    assert together.values == run(experiment, quick=True, jobs=1).values
+    assert shares == [0.5, 1]
+
+
+def test_a_derived_figure_has_an_interval():
+    ratio = Cell("high", "", "ratio")
+
+    def derive(means):
+        return {ratio: means["high", "x=1", "y"] / means["low", "x=1", "y"]}
+
+    mean, low, high, _ = run(replace(LINES, derive=derive), jobs=1).figures[ratio]
+    assert 2.2 / 1.2 < low < mean == pytest.approx(2.1 / 1.1)
+    assert mean < high < 2
+
+
+@pytest.mark.parametrize(
+    ("observe", "message"),
+    [
+        (lambda seed: [Observation("other", "", {"y": 1}, 0, 0)], "not declared"),
+        (lambda seed: [Observation("low", "", {"y": np.nan}, 0, 0)], "y is nan"),
+        (lambda seed: [Observation("low", "", {"y": 1}, 0, 0)] * 2, "exactly once"),
+        (lambda seed: [Observation("low", "", {"y": 1}, 0, 0)] * (seed < 5), "last seeds"),
+        (lambda seed: [], "no observations"),
+    ],
+)
+def test_a_faulty_trial_is_named(observe, message):
+    with pytest.raises(ValueError, match=message):
+        run(replace(LINES, trial=lambda seed, quick: observe(seed)), jobs=1)
+
+
+@pytest.mark.parametrize(
+    ("value", "rounding", "spread", "trials", "agrees"),
+    [
+        (1.1, 0.05, None, 20, True),
+        (1.3, 0.05, None, 20, False),
+        (1.3, 0.05, None, 1, True),
+        (1.3, 0.05, 0.5, 20, True),
+        (1.5, 0.5, None, 20, True),
+    ],
+)
+def test_agreement_allows_for_the_published_error(
+    monkeypatch, value, rounding, spread, trials, agrees
+):
+    figure = published.Published(Cell("low", "x=1", "y"), value, rounding, spread, trials)
+    monkeypatch.setattr(published, "published", lambda name: [figure])
+    explained = replace(RESULT, experiment=replace(LINES, differences=[Note("Why.", arm="low")]))
+    (comparison,) = published.compare(explained)
+    assert (comparison.agrees, comparison.explanation) == (agrees, None if agrees else "Why.")
+
+
+def test_every_published_experiment_is_declared_with_20_seeds():
+    known = catalogue.catalogue()
+    assert len(known) == 31
+    assert min(experiment.seeds for experiment in known.values()) >= 20
+    unpublished = [name for name in known if not published.published(name)]
+    assert unpublished == ["hrr-capacity", "metabolism"]
+
+
+def test_declared_text_stays_text(tmp_path):
+    nasty = "<script>x</script> | ![a](b.png) *$_1$* &amp;\n# two"
+    arms = [Arm(nasty, nasty)]
+    observations = [Observation(nasty, f"{nasty}=1", {"y": 1}, 0, 0)]
+    experiment = replace(LINES, question=nasty, remarks=nasty, arms=arms)
+    write_report([run(replace(experiment, trial=lambda *_: observations), jobs=1)], tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    shown = "&lt;script&gt;x&lt;/script&gt; | ![a](b.png) *$_1$* &amp;amp; # two"
+    assert f"<td>{shown}</td>" in page
+    assert "<script" not in page
+    assert re.findall(r'src="(.{10})', page) == ["data:image"]
+
+
+def test_the_command_writes_a_report_and_keeps_an_old_one(tmp_path, capsys):
+    arguments = ["reproduce", "kernel-load", "--quick", "--jobs", "1", "--out", str(tmp_path)]
+    assert main([*arguments, "--summary", str(tmp_path / "short.md")]) == 0
+    results = json.loads((tmp_path / "results.json").read_text("utf-8"))
+    names = "experiment arm setting metric published measured low high agrees explanation"
+    assert list(results["comparisons"][0]) == names.split()
+    assert (tmp_path / "figures" / "kernel-load.png").read_bytes().startswith(b"\x89PNG")
+    assert "| kernel-load |" in (tmp_path / "short.md").read_text("utf-8")
+    assert main(arguments) == 2
+    assert "pass --force" in capsys.readouterr().err
+
+
+def test_the_command_runs_a_file_of_experiments(tmp_path, capsys):
+    (tmp_path / "mine.py").write_text("from test_experiments import LINES\n")
+    assert main(["reproduce", str(tmp_path / "mine.py"), "--jobs", "1", "-o", str(tmp_path)]) == 0
+    assert capsys.readouterr().out == "lines\tsupported\n"
+
+
+def test_a_wrong_name_gets_a_hint(capsys):
+    assert main(["reproduce", "kernel-lode"]) == 2
+    assert "did you mean kernel-load" in capsys.readouterr().err
