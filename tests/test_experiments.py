@@ -66,6 +66,7 @@ def test_statistics_match_scipy(rng):
         (Compare(HIGH, ">", LOW, plus=1.5), False),
         (Compare(HIGH, ">", LOW, plus=1.5, over="any"), True),
         (Compare(Pick("high", "x=2"), ">", LOW, plus=1.5), True),
+        (Compare(Pick("high", "x=1"), ">", LOW, plus=0.5), True),
         (Compare(HIGH, ">", LOW, plus=0.99), True),
         (Compare(HIGH, ">", LOW, plus=0.99, disjoint=True), False),
         (Compare(Pick("low", "x=2"), ">", Pick("low", "x=1"), times=1.5), True),

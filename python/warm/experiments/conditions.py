@@ -34,8 +34,8 @@ class Pick:
 class Compare:
     """`left op times * right + plus`, for all the figures that are picked or for any.
 
-    Two picks pair up where their settings agree, apart from the parts that either one names. If
-    `disjoint`, the comparison is between the near ends of the 95% intervals.
+    Two picks pair up where their settings agree, apart from parts that they name differently.
+    If `disjoint`, the comparison is between the near ends of the 95% intervals.
     """
 
     left: Pick
@@ -67,7 +67,7 @@ class Compare:
                 yield figures[left], Estimate(self.right, self.right, self.right, 0)
                 continue
             ours, theirs = (Cell("", pick.where, "").parts for pick in (self.left, self.right))
-            free = {name for name in ours | theirs if ours.get(name) != theirs.get(name)}
+            free = {name for name in ours if theirs.get(name, ours[name]) != ours[name]}
             for right in self.right.among(figures, metric):
                 shared = (left.parts.keys() & right.parts.keys()) - free
                 if right != left and all(left.parts[name] == right.parts[name] for name in shared):
