@@ -3,9 +3,8 @@
 It downloads the model. A model wrote the phrases.
 """
 
-from sentences import embed
-
 from warm import Mnemonic
+from warm.experiments.sentences import embed
 
 # For each command, the phrase that gives it its embedding, and then paraphrases.
 PHRASES = {
