@@ -129,8 +129,7 @@ PARAPHRASE = Experiment(
     chance=100 / _CANDIDATES,
     remarks="The embeddings do the work, and the float mnemonic's noise loses some of what the "
     "nearest embedding alone gets right. WARM resolves the synonym first: by default it "
-    "declines most of these single words, and a lenient threshold answers most of them. "
-    "Its plain read guesses where the default declines.",
+    "declines most of these single words, and a lenient threshold answers most of them.",
     needs=dict.fromkeys(("huggingface_hub", "onnxruntime", "tokenizers"), "paraphrase"),
 )
 
