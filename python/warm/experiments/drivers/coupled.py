@@ -211,6 +211,48 @@ EXPERIMENTS = [
         axis="facts",
         shown="dim=1014;noise=0",
         derive=_derive,
+        remarks="Coupling wins clean and under mild noise but loses under heavy noise, its width "
+        "was tuned on this task, and its columns are not bindings, so the decoder must "
+        "hold a large matrix. Our taller starting blocks only take rows from the rest and "
+        "do harm, two layers hold the most clean facts, and a ladder bears noise best. "
+        "WARM's ladder matches the float one with real bindings and no matrix, while its "
+        "coupling, over few blocks in so small a field, gains less.",
+        differences=[
+            Note(
+                "At this load a seed either decodes fully or stalls with about half right, so a "
+                "mean of six depends on how many were lucky. In 60 further seeds, 7 decoded fully "
+                "when clean and 2 at noise 0.1. The published means are what two and one of six "
+                "would give.",
+                "dense",
+                "dim=1014;facts=288;noise=0|0.1",
+            ),
+            Note(
+                "A few seeds stall partway along the chain: 5 of 60 further seeds fell below 90%. "
+                "One such seed in five would give the published mean.",
+                "coupled",
+                "dim=986",
+            ),
+            Note(
+                "This looks like sampling error on both sides: 30 further seeds gave a mean of "
+                "0.45, with a deviation of 0.06.",
+                "dense",
+                "dim=986",
+            ),
+            Note(
+                "How the decoder allowed for lost rows was not published, and it matters: ours "
+                "counts only the rows that remain, and in 8 further seeds one that counts them "
+                "all got 0.60 and 0.28. The published figures lie between the two, and we could "
+                "not find the rule that gives them.",
+                "coupled",
+                "dropout=0.1|0.2",
+            ),
+            Note(
+                "This knee was asserted with no run behind it. At the only size and width with a "
+                "published frontier, recall falls well before it.",
+                "coupled",
+                "groups=32;status=asserted",
+            ),
+        ],
         incomparable=[
             Note(
                 "It was asserted with no run, and neither its size nor its window was given.",

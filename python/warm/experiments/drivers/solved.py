@@ -10,8 +10,8 @@ from warm import CodedStore, HolographicMemory, PhaseVectorMemory, encode
 from warm.experiments import statistics
 from warm.experiments.baselines import hrr, linear
 from warm.experiments.baselines.hrr import Array
-from warm.experiments.conditions import AllOf, AnyOf, Compare, Pick
-from warm.experiments.declaration import Arm, Experiment, Note, Observation, setting, timed
+from warm.experiments.conditions import AllOf, Compare, Pick
+from warm.experiments.declaration import Arm, Experiment, Observation, setting, timed
 from warm.experiments.drivers.decoders_shared import VALUES, field_bytes
 
 _DIM = 256
