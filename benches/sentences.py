@@ -1,4 +1,4 @@
-"""Real sentences and their embeddings by all-MiniLM-L6-v2 (Apache 2.0), through ONNX Runtime."""
+"""Real sentences to embed."""
 
 import ast
 import sysconfig
@@ -6,10 +6,6 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-
-from warm.experiments.sentences import embed
-
-__all__ = ["docstring_lines", "embed"]
 
 
 def docstring_lines(count):

@@ -5,9 +5,10 @@ from functools import cache
 import faiss
 import numpy as np
 import pytest
-from sentences import docstring_lines, embed
+from sentences import docstring_lines
 
 from warm import PhaseVectorMemory, encode
+from warm.experiments.sentences import embed
 
 KEYS, CUES, SIZE, COSINE = 20_000, 1000, 384, 0.85
 

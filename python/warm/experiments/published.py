@@ -74,6 +74,8 @@ def compare(result: Result) -> list[Comparison]:
         agrees, explanation = gap <= statistics.critical(seeds) * error, None
         if not agrees:
             explanation = _note_on(figure.cell, experiment.differences)
+        if not agrees and result.quick:
+            explanation = "Two seeds say too little about the sampling error."
         if not (agrees or explanation) and gap <= statistics.critical(seeds, len(theirs)) * error:
             explanation = f"It is within what chance gives in one of {len(theirs)} comparisons."
         comparisons.append(

@@ -148,7 +148,7 @@ EXPERIMENTS = [
         trial=controls,
         chance=0,
         axis="facts",
-        shown=f"dim={_DIM}",
+        shown=f"dim={_DIM};facts=80|160|320|640|1280",
         derive=ratios_to_xor,
         remarks=(
             "Moving a filler's indices beats XOR at the knee, but the involution is its own "

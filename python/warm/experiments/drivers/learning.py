@@ -4,7 +4,6 @@ from warm.experiments.conditions import AllOf, AnyOf, Compare, Pick
 from warm.experiments.declaration import Arm, Experiment, Note
 from warm.experiments.drivers import learning_digits, learning_overwrite
 
-_SCIKIT_LEARN = {"sklearn": "learn"}
 _LEVELS_DIFFER = (
     "The study did not say how it encoded intensities. We use unrelated vectors, so neighbouring "
     "greys share nothing. The graded input of cancel-versus-bundle makes them alike and closes "
@@ -63,7 +62,6 @@ CANCEL_VERSUS_BUNDLE = Experiment(
         "the most accurate arm."
     ),
     differences=[Note(_LEVELS_DIFFER, "bundle|logistic", "input=structured")],
-    needs=_SCIKIT_LEARN,
 )
 
 _LAST, _RETENTION = "classes=10", "first_class_retention_pct"
@@ -106,7 +104,6 @@ CONTINUAL_CLASSES = Experiment(
         "images, and lies between the two."
     ),
     differences=[Note(_LEVELS_DIFFER, "bundle", metric="accuracy_pct")],
-    needs=_SCIKIT_LEARN,
 )
 
 _PUBLISHED, _CHAINED = "keys=16", "successive_values=3"

@@ -16,7 +16,7 @@ from warm.experiments.running import Result
 
 _STYLES = {"published": "-", "corrected": "--", "added": ":", "warm": "-."}
 _MOST_BARS = 24
-_MOST_TICKS = 12
+_MOST_TICKS = 9
 
 
 # A dollar sign in an arm's name is not a formula.
@@ -102,7 +102,9 @@ def _lines(axes: Axes, result: Result, cells: list[Cell], published: dict[Cell, 
         )
     floors = {place(c): result.costs[c.arm, c.setting].chance for c in next(iter(lines.values()))}
     if None not in floors.values():
-        axes.plot([*floors], np.array([*floors.values()]), color="grey", linewidth=0.8, label="chance")
+        axes.plot(
+            [*floors], np.array([*floors.values()]), color="grey", linewidth=0.8, label="chance"
+        )
     ticks = sorted({*map(place, cells)})
     positive = [tick for tick in ticks if tick > 0]
     if positive and ticks[0] >= 0 and ticks[-1] >= 12 * positive[0]:
