@@ -71,6 +71,7 @@ def test_statistics_match_scipy(rng):
         (Compare(HIGH, ">", LOW, plus=0.99, disjoint=True), False),
         (Compare(Pick("low", "x=2"), ">", Pick("low", "x=1"), times=1.5), True),
         (Compare(Pick("low|high"), ">=", 1.2), False),
+        (Compare(LOW, ">", HIGH, less_deviations=25), True),
         (UNMEASURED, None),
         (AllOf(YES, UNMEASURED), None),
         (AllOf(NO, UNMEASURED), False),

@@ -43,6 +43,8 @@ class Compare:
     right: Pick | float
     times: float = 1
     plus: float = 0
+    less_deviations: float = 0
+    """Lowers the right side by so many of its deviations over the seeds."""
     over: Literal["all", "any"] = "all"
     disjoint: bool = False
 
@@ -58,7 +60,8 @@ class Compare:
                 ours, theirs = left.mean, right.mean
             else:
                 ours, theirs = (left.low, right.high) if ">" in self.op else (left.high, right.low)
-            outcomes.append(_OPERATORS[self.op](ours, self.times * theirs + self.plus))
+            bar = self.times * theirs + self.plus - self.less_deviations * right.spread
+            outcomes.append(_OPERATORS[self.op](ours, bar))
         return (all if self.over == "all" else any)(outcomes) if outcomes else None
 
     def _pairs(self, figures: Figures, metric: str) -> Iterable[tuple[Estimate, Estimate]]:
@@ -77,6 +80,7 @@ class Compare:
         right = str(self.right) if isinstance(self.right, Pick) else f"{self.right:g}"
         right = (f"{self.times:g} × " if self.times != 1 else "") + right
         right += f" {'+' if self.plus > 0 else '−'} {abs(self.plus):g}" if self.plus else ""
+        right += f" − {self.less_deviations:g} of its deviations" if self.less_deviations else ""
         manner = " anywhere" * (self.over == "any") + ", with disjoint intervals" * self.disjoint
         return f"{self.left} {self.op.replace('<=', '≤').replace('>=', '≥')} {right}{manner}"
 

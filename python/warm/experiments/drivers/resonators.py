@@ -1,22 +1,10 @@
 """What rounding the phases costs a resonator network."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from warm.experiments.conditions import Compare, Figures, Pick
+from warm.experiments.conditions import Compare, Pick
 from warm.experiments.declaration import Arm, Cell, Experiment
 from warm.experiments.drivers.resonators_trials import BITS, factorization, peeling
-from warm.experiments.statistics import Estimate
-
-
-class _OneDeviationBelow(Compare):
-    """Lowers the right side by its own standard deviation over the seeds."""
-
-    def _pairs(self, figures: Figures, metric: str) -> Iterable[tuple[Estimate, Estimate]]:
-        for left, right in super()._pairs(figures, metric):
-            yield left, right._replace(mean=right.mean - right.spread)
-
-    def __str__(self) -> str:
-        return f"{super().__str__()}, once the latter is lowered by its standard deviation"
 
 
 def _footprints(_: Mapping[Cell, float]) -> dict[Cell, float]:
@@ -61,8 +49,8 @@ FACTORIZATION = Experiment(
         Arm("warm-resonator", "WARM's restarting resonator, on its default budget.", "warm", True),
     ],
     metric="accuracy_pct",
-    passes=_OneDeviationBelow(Pick("4-bit"), ">=", Pick("float")),
-    kills=_OneDeviationBelow(Pick("4-bit", _FRESH), "<", Pick("float", _FRESH), over="any"),
+    passes=Compare(Pick("4-bit"), ">=", Pick("float"), less_deviations=1),
+    kills=Compare(Pick("4-bit", _FRESH), "<", Pick("float", _FRESH), less_deviations=1, over="any"),
     trial=factorization,
     derive=_footprints,
     axis="codebook",
