@@ -2,12 +2,15 @@
 
 import json
 import re
+import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from scipy import stats
 
+import warm
 from warm.cli import main
 from warm.experiments import (
     AllOf,
@@ -48,6 +51,22 @@ LINES = Experiment(
     trial=lines,
 )
 RESULT = run(LINES, jobs=1)
+
+
+def test_seeds_that_share_a_process_each_have_one_thread_and_put_it_back():
+    def trial(seed, quick):
+        time.sleep(0.02 * (seed + 1))
+        yield Observation("low", "x=1", {"y": warm.get_threads()}, 1e-6, 8)
+
+    before = warm.get_threads()
+    warm.set_threads(2)
+    try:
+        with parallel_config("threading"):
+            result = run(replace(LINES, trial=trial), quick=True, jobs=2)
+        assert list(result.values.values()) == [[1, 1]]
+        assert warm.get_threads() == 2
+    finally:
+        warm.set_threads(before)
 
 
 def test_statistics_match_scipy(rng):

@@ -1,6 +1,7 @@
 """Runs an experiment's seeds, and turns what they give into figures and a verdict."""
 
 import math
+import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -18,6 +19,8 @@ from warm.experiments.statistics import Estimate
 
 QUICK_SEEDS = 2
 _RESAMPLES = 400
+# Thread limits and warning filters belong to the process, so its trials take turns.
+_TURN = threading.RLock()
 
 
 class Cost(NamedTuple):
@@ -92,14 +95,14 @@ def run(
 
 def _trial(trial: Callable[..., object], seed: int, quick: bool) -> list[Observation]:
     """On one thread, so that times compare. Experiments fill memories past capacity on purpose."""
-    threads = warm.get_threads()
-    warm.set_threads(1)
-    try:
-        with threadpool_limits(1), warnings.catch_warnings():
-            warnings.simplefilter("ignore", warm.CapacityWarning)
+    with _TURN, threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", warm.CapacityWarning)
+        threads = warm.get_threads()
+        warm.set_threads(1)
+        try:
             return list(trial(seed, quick))  # type: ignore[call-overload,no-any-return]
-    finally:
-        warm.set_threads(threads)
+        finally:
+            warm.set_threads(threads)
 
 
 def _gather(

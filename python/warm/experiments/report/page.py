@@ -12,7 +12,8 @@ _HEAD = """<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Reproducing the published experiments</title>
 <style>
-body { font: 16px/1.5 Georgia, serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 16px/1.5 Georgia, serif; max-width: 84rem; margin: 2rem auto; padding: 0 1rem }
+p, ul { max-width: 56rem }
 h2 { border-top: 1px solid #999; margin-top: 3rem; padding-top: 1rem }
 img { max-width: 100% }
 table { border-collapse: collapse; font: 13px/1.4 system-ui, sans-serif; margin: 1rem 0 }
