@@ -175,10 +175,41 @@ BUNDLES = {
 }
 
 
+class Learned(NamedTuple):
+    kind: type
+    example: tuple
+    """What `learn` was given once."""
+    situation: dict
+    procedure: list
+    digest: str
+    head: str
+
+
+MNEMONICS = {
+    # With embeddings. Copied while it was open, after two examples were learned and one unlearned.
+    "v1/mnemonic.warm": Learned(
+        warm.Mnemonic,
+        ({"do": "cp", "path": "a"}, ["sudo", "cp", "a"]),
+        {"do": [0.8, 0.2, 0.3], "path": "b", "tag": 2},
+        ["sudo", "rm", "b", "-t", 2],
+        "1cd58fc39c7c6a884ecb04669b7578e35a03b2ba323d794135f2b4a276bd3068",
+        "c7eaaf3a4d7895ae20852da2c86ceb7fb09c6df49013b75bd867e79c8b13d0d7",
+    ),
+    "v1/mnemonics.warm": Learned(
+        warm.MnemonicCollection,
+        ("apt", {"os": "debian", "package": "jq"}, ["apt", "install", "jq"]),
+        {"os": "fedora", "package": "git"},
+        ["dnf", "install", "git"],
+        "12bee2a87504e02972b0101b9a84adf103599f5648091168617c3bb1218bda58",
+        "c2c123e114f442fa10e9161c5860b6d3c3251528170b012afd1562d200c2a157",
+    ),
+}
+
+
 def test_the_present_version_has_files_and_every_file_is_checked():
     assert list(STORES.glob(f"v{FORMAT_VERSION}/*.warm"))
     names = {f"{path.parent.name}/{path.name}" for path in STORES.glob("*/*")}
-    assert names == {*CONTENTS, *BUNDLES, *CLASSIFIERS}
+    assert names == {*CONTENTS, *BUNDLES, *MNEMONICS, *CLASSIFIERS}
 
 
 @pytest.mark.parametrize("name", CONTENTS)
@@ -279,3 +310,20 @@ def test_an_old_counting_bundle_keeps_its_history(tmp_path):
         assert store.history(REMOVED[1]) == [(3, "add", None, 1), (5, "remove", None, 1)]
         store.remove_many(BUNDLES["v1/counting.warm"].items)
         assert (len(store), store.density) == (0, 0)
+
+
+@pytest.mark.parametrize("name", MNEMONICS)
+def test_an_old_mnemonic_verifies_derives_and_unlearns(name, tmp_path):
+    path, expected = shutil.copy(STORES / name, tmp_path), MNEMONICS[name]
+    report = warm.verify(path)
+    assert (report.digest, report.head) == (expected.digest, expected.head)
+    with warm.open(path, readonly=True) as store:
+        for mnemonic in (warm.load(path), store):
+            assert isinstance(mnemonic, expected.kind)
+            assert mnemonic.derive(expected.situation) == expected.procedure
+    with warm.open(path) as store:
+        store.unlearn(*expected.example)
+    assert warm.verify(path).digest != expected.digest
+    with warm.open(path) as store:
+        store.learn(*expected.example)
+    assert warm.verify(path).digest == expected.digest
