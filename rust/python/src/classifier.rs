@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use numpy::{Element, PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 use warm_core::Result;
 use warm_core::atom::Atom;
 use warm_core::classify::{self, Recipe, Solver};
@@ -55,8 +56,8 @@ impl Classifier {
         Ok((dim, seed, width, ranges, model.solver().map(|how| (how.alpha, how.landmarks))))
     }
 
-    fn names<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
-        self.model(py)?.names().iter().map(|name| scalars::to_python(py, name.view())).collect()
+    fn names<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        scalars::list(py, self.model(py)?.names())
     }
 
     /// Each label and its number of rows.

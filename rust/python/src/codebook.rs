@@ -72,11 +72,7 @@ impl Codebook {
 
     #[getter]
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        let labels = self
-            .order
-            .iter()
-            .map(|&index| scalars::to_python(py, self.inner.labels()[index].view()));
-        PyList::new(py, labels.collect::<PyResult<Vec<_>>>()?)
+        scalars::list(py, self.order.iter().map(|&index| &self.inner.labels()[index]))
     }
 
     /// Every label's vector, as a batch in the order of `labels`.

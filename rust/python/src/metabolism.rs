@@ -1,21 +1,18 @@
 //! The native half of `warm.Metabolism`. It has no state of its own: strengths are the memory's.
 
-use std::iter::repeat_n;
 use std::ops::Range;
 
 use pyo3::prelude::*;
 use warm_core::atom::Atom;
 use warm_core::encode::{Encoder, Key};
 use warm_core::evidence::Ask;
-use warm_core::memory::{Fact, Growing, Need};
+use warm_core::memory::{Growing, Need};
 
 use crate::error::{Raise, reserve};
 use crate::matches::{Match, Matches};
 use crate::memory::Memory;
 use crate::work::{self, SLOW};
 use crate::{encoder, scalars};
-
-type Pair<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>);
 
 #[pyclass(frozen, module = "warm._core")]
 pub struct Upkeep(Py<Memory>);
@@ -41,15 +38,16 @@ impl Upkeep {
         py: Python<'py>,
         capacity: u64,
         half_life: f64,
-    ) -> PyResult<Vec<Pair<'py>>> {
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let work = self.0.get().core.read(py, 0, |core| core.total() as usize * 64);
         let (before, facts) = self.write(py, work, |memory| {
             let before = (work >= SLOW).then(|| memory.upkeep().cloned()).transpose()?;
             Ok((before, memory.cycle(capacity, half_life)?))
         })?;
-        let Some(before) = before else { return self.pairs(py, &facts) };
+        let Some(before) = before else { return self.0.get().pairs(py, &facts) };
         // After a Ctrl-C from meanwhile the caller would never learn what went, so it comes back.
-        let pairs = self.pairs(py, &facts).and_then(|pairs| py.check_signals().map(|()| pairs));
+        let pairs =
+            self.0.get().pairs(py, &facts).and_then(|pairs| py.check_signals().map(|()| pairs));
         if pairs.is_err() {
             self.write(py, work, |memory| {
                 memory.insert(&facts).map(|()| memory.restore_upkeep(before))
@@ -102,16 +100,6 @@ impl Upkeep {
             Ok(())
         })?;
         self.write(py, 0, |memory| memory.reinforce(cues.len(), facts)).map(|()| answers)
-    }
-
-    fn pairs<'py>(&self, py: Python<'py>, facts: &[Fact]) -> PyResult<Vec<Pair<'py>>> {
-        let mut pairs = reserve(facts.iter().map(|fact| fact.count as usize).sum())?;
-        for fact in facts {
-            let key = encoder::key_to_python(py, self.encoder(), &fact.key)?;
-            let pair = (key, scalars::to_python(py, fact.value.view())?);
-            pairs.extend(repeat_n(pair, fact.count as usize));
-        }
-        Ok(pairs)
     }
 
     fn encoder(&self) -> &Encoder {

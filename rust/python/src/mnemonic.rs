@@ -103,7 +103,7 @@ impl Mnemonics {
     ) -> PyResult<Option<Words<'py>>> {
         let (py, core) = (situation.py(), self.core.snapshot(situation.py()));
         let derived = self.derived(core.mnemonics().raise()?, situation, read(force, plain))?;
-        derived.map(|procedure| words(py, &procedure)).transpose()
+        derived.map(|procedure| scalars::list(py, &procedure)).transpose()
     }
 
     fn derive_many<'py>(
@@ -118,7 +118,7 @@ impl Mnemonics {
         }
         batch::objects(situations, "situations", |situation| {
             let derived = self.derived(core.mnemonics().raise()?, situation, read(force, plain))?;
-            derived.map(|procedure| words(py, &procedure)).transpose()
+            derived.map(|procedure| scalars::list(py, &procedure)).transpose()
         })
     }
 
@@ -142,7 +142,7 @@ impl Mnemonics {
         let hops = hops.collect::<PyResult<Vec<_>>>()?;
         let hops: Vec<&Family> = hops.iter().map(Arc::as_ref).collect();
         let derived = py.detach(|| mnemonic::read_plainly(&hops, &situation)).raise()?;
-        derived.map(|procedure| words(py, &procedure)).transpose()
+        derived.map(|procedure| scalars::list(py, &procedure)).transpose()
     }
 
     fn route<'py>(&self, situation: &Object<'py>) -> PyResult<Option<Object<'py>>> {
@@ -153,7 +153,7 @@ impl Mnemonics {
     }
 
     fn families<'py>(&self, py: Python<'py>) -> PyResult<Words<'py>> {
-        words(py, &self.read(py, |all| Ok(all.labels().cloned().collect::<Vec<_>>()))?)
+        scalars::list(py, &self.read(py, |all| Ok(all.labels().cloned().collect::<Vec<_>>()))?)
     }
 
     fn extract(&self, family: &Object<'_>) -> PyResult<Option<Py<Stored>>> {
@@ -175,7 +175,7 @@ impl Mnemonics {
                 Source::Constant(token) => (Some(scalars::to_python(py, token.view())?), &[][..]),
                 Source::Roles(roles) => (None, &roles[..]),
             };
-            Ok((constant, words(py, roles)?, words(py, when)?))
+            Ok((constant, scalars::list(py, roles)?, scalars::list(py, when)?))
         });
         (wiring.is_certain && family.examples() > 0).then(|| wires.collect()).transpose()
     }
@@ -297,11 +297,6 @@ fn read(force: bool, plain: bool) -> Read {
 
 fn word(given: &Object<'_>) -> PyResult<Atom> {
     scalars::with_view(given, WORD, Atom::new)
-}
-
-fn words<'py>(py: Python<'py>, words: &[Atom]) -> PyResult<Words<'py>> {
-    let objects = words.iter().map(|word| scalars::to_python(py, word.view()));
-    PyList::new(py, objects.collect::<PyResult<Vec<_>>>()?)
 }
 
 fn procedure(given: &Object<'_>) -> PyResult<Vec<Atom>> {

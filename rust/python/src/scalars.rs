@@ -3,7 +3,7 @@
 use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyBool, PyBytes, PyFloat, PyInt, PyString, PyTuple};
+use pyo3::types::{IntoPyDict, PyBool, PyBytes, PyFloat, PyInt, PyList, PyString, PyTuple};
 use warm_core::atom::{Atom, View};
 use warm_core::encode::Real;
 use warm_core::phase::Levels;
@@ -92,6 +92,14 @@ pub fn to_python<'py>(py: Python<'py>, view: View<'_>) -> PyResult<Bound<'py, Py
         View::Str(text) => PyString::new(py, text).into_any(),
         View::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
     })
+}
+
+pub fn list<'a, 'py>(
+    py: Python<'py>,
+    atoms: impl IntoIterator<Item = &'a Atom>,
+) -> PyResult<Bound<'py, PyList>> {
+    let objects = atoms.into_iter().map(|atom| to_python(py, atom.view()));
+    PyList::new(py, objects.collect::<PyResult<Vec<_>>>()?)
 }
 
 pub fn tuple<'a, 'py>(

@@ -162,17 +162,14 @@ impl Memory {
     fn items<'py>(&self, py: Python<'py>, keys_only: bool) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let mut facts =
             self.read(py, Need::All, SLOW, |core| core.growing().map(Growing::facts))?;
-        let key_of = |fact: &Fact| encoder::key_to_python(py, self.settings.encoder(), &fact.key);
-        if keys_only {
-            facts.dedup_by(|a, b| a.key == b.key);
-            return facts.iter().map(key_of).collect();
+        if !keys_only {
+            return self.pairs(py, &facts);
         }
-        let mut items = reserve(facts.iter().map(|fact| fact.count as usize).sum())?;
-        for fact in &facts {
-            let pair = (key_of(fact)?, scalars::to_python(py, fact.value.view())?);
-            items.extend(std::iter::repeat_n(pair.into_bound_py_any(py)?, fact.count as usize));
-        }
-        Ok(items)
+        facts.dedup_by(|a, b| a.key == b.key);
+        facts
+            .iter()
+            .map(|fact| encoder::key_to_python(py, self.settings.encoder(), &fact.key))
+            .collect()
     }
 
     fn correct(
@@ -261,6 +258,17 @@ fn to_settings(
 impl Memory {
     pub fn over(core: Arc<Shared<Core>>, settings: Arc<Settings>, kind: Kind) -> Self {
         Self { core, settings, kind, warned: AtomicBool::new(false) }
+    }
+
+    /// A (key, value) tuple for each copy of each fact.
+    pub fn pairs<'py>(&self, py: Python<'py>, facts: &[Fact]) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let mut pairs = reserve(facts.iter().map(|fact| fact.count as usize).sum())?;
+        for fact in facts {
+            let key = encoder::key_to_python(py, self.settings.encoder(), &fact.key)?;
+            let pair = (key, scalars::to_python(py, fact.value.view())?);
+            pairs.extend(std::iter::repeat_n(pair.into_bound_py_any(py)?, fact.count as usize));
+        }
+        Ok(pairs)
     }
 
     fn one_field<T: Send>(

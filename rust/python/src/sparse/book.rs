@@ -59,8 +59,7 @@ impl SparseCodebook {
 
     #[getter]
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        let labels = self.0.labels().iter().map(|label| scalars::to_python(py, label.view()));
-        PyList::new(py, labels.collect::<PyResult<Vec<_>>>()?)
+        scalars::list(py, self.0.labels())
     }
 
     /// Every label's vector, as a batch in the order of `labels`.
