@@ -195,7 +195,7 @@ def test_an_overview_of_a_real_memory_counts_its_facts(memory, panels):
 
 def test_missing_matplotlib_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    with pytest.raises(ImportError, match=r"warm-vsa\[plot\]"):
+    with pytest.raises(ImportError, match=r'needs matplotlib; .* pip install "\.\[plot\]"'):
         plots.recall_map(filled(encode.Number(1), [0]))
 
 

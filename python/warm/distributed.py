@@ -14,6 +14,7 @@ from itertools import compress, islice, starmap
 from operator import getitem
 from typing import Any, NamedTuple, TypeAlias
 
+from warm import _extras
 from warm._core import Storage
 from warm.encode import Record
 from warm.memory import HolographicMemory, Memory, PhaseVectorMemory
@@ -24,7 +25,7 @@ from warm.stored import Path, wrap
 try:
     from distributed import get_client
 except ImportError as error:
-    raise ImportError("warm.distributed needs Dask: install warm-vsa's `dask` extra") from error
+    raise ImportError(_extras.missing("Dask", "dask")) from error
 
 __all__ = ["build", "build_batches"]
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warm import _times, encode
+from warm import _extras, _times, encode
 from warm.memory import Memory, PhaseVectorMemory
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ def _figure(height: float) -> Figure:
     try:
         from matplotlib.figure import Figure
     except ImportError as error:
-        raise ImportError("plots need matplotlib: pip install 'warm-vsa[plot]'") from error
+        raise ImportError(_extras.missing("matplotlib", "plot")) from error
     return Figure(figsize=(_WIDTH, height), dpi=120, layout="constrained")
 
 
