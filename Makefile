@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust -name '*.rs' -o -name Cargo.toml)
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: build demo test test-arm lint bench experiments results wheel clean
+.PHONY: build demo test test-arm test-installs lint bench experiments results wheel clean
 
 build: .venv/built
 
@@ -21,6 +21,14 @@ test-arm:
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
 	cargo test --locked -p warm-core --target aarch64-unknown-linux-gnu --tests -- --show-output
+
+# Each install is a new environment outside the checkout. The git URL gives the last commit.
+# Other interpreters get the wheel too: make test-installs ALSO_ON="python3.13 python3.14"
+test-installs: wheel
+	$(BIN)/maturin sdist --out dist
+	$(BIN)/python installs/check.py --oldest dist/*.whl
+	for python in $(ALSO_ON); do $(BIN)/python installs/check.py --python $$python dist/*.whl || exit; done
+	$(BIN)/python installs/check.py dist/*.whl dist/*.tar.gz "git+file://$(CURDIR)"
 
 lint: .venv/built .venv/test.installed
 	$(BIN)/ruff check .
@@ -41,6 +49,7 @@ results: .venv/built .venv/bench.installed
 	env -u OPENBLAS_CORETYPE $(BIN)/warm reproduce all --out report --summary docs/results.md --force
 
 wheel: .venv/demo.installed
+	rm -rf dist
 	$(BIN)/maturin build --release --out dist
 
 clean:
