@@ -63,7 +63,8 @@ def _warm(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     try:
-        app(arguments, prog_name="warm")
+        # On Windows, Typer would rewrite a cue such as `~` or `$HOME`, even one in quotes.
+        app(arguments, prog_name="warm", windows_expand_args=False)
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0
@@ -72,7 +73,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> NoReturn:
     """The program: `main`, in a process of its own."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        # Windows would add a carriage return to each line break, even inside an exported value.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     # Leaving by an exception removes drafts and rolls back, which the default handler would not.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     gc.set_threshold(GC_THRESHOLD)

@@ -43,7 +43,7 @@ class Connection(ForkSafe):
         self._pragmas = (*pragmas, *_ALWAYS)
         self._sqlite: sqlite3.Connection | None = None
         self._identity = (0, 0)
-        self._changed_at = 0
+        self._changed_at = (0, 0)
         # The version of the schema that `_check_file` has passed, on this connection.
         self._checked: object = None
         super().__init__()
@@ -90,11 +90,11 @@ class Connection(ForkSafe):
         """Take the lock, and return the version of the schema."""
         if self._sqlite is None or _identity(status) != self._identity:
             self._connect(_identity(status))
-        elif write or status.st_ctime_ns != self._changed_at:
+        elif write or _changed_at(status) != self._changed_at:
             # SQLite trusts its cache by a count of commits, which another file that was copied
             # over this one may share.
             self._run("PRAGMA shrink_memory")
-        self._changed_at = status.st_ctime_ns
+        self._changed_at = _changed_at(status)
         self._run("BEGIN IMMEDIATE" if write else "BEGIN")
         return self._run("PRAGMA schema_version")  # a reader takes its lock only here
 
@@ -160,7 +160,7 @@ class Connection(ForkSafe):
         self.close()
         # Even a reader asks for the right to write, so that it can undo a crashed writer's half.
         # SQLite does without it where the system refuses.
-        address = self.path.as_uri() + "?mode=rw"
+        address = _without_host(self.path.as_uri()) + "?mode=rw"
         self._identity, self._checked = (0, 0), None
         self._sqlite = connection = sqlite3.connect(
             address, uri=True, timeout=0, isolation_level=None, check_same_thread=False
@@ -178,3 +178,13 @@ class Connection(ForkSafe):
 
 def _identity(status: os.stat_result) -> tuple[int, int]:
     return status.st_dev, status.st_ino
+
+
+def _changed_at(status: os.stat_result) -> tuple[int, int]:
+    # On Windows the first is when the file was made.
+    return status.st_ctime_ns, status.st_mtime_ns
+
+
+def _without_host(uri: str) -> str:
+    """SQLite refuses a host in a URI, but takes that of a Windows share as part of the path."""
+    return uri if uri.startswith("file:///") else "file://" + uri.removeprefix("file:")

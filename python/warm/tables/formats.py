@@ -33,7 +33,9 @@ def open_table(path: Path, options: ReadOptions, listener: Listener) -> Iterator
         if is_stdin or not path.is_file():
             # A later row may settle how an earlier one is read, so a pipe is copied to disk.
             pipe = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
-            path = Path(stack.enter_context(TemporaryDirectory(prefix="warm-")), "table")
+            # Windows cannot delete a copy that is still mapped, which is no reason to fail.
+            folder = TemporaryDirectory(prefix="warm-", ignore_cleanup_errors=True)
+            path = Path(stack.enter_context(folder), "table")
             with path.open("wb") as copy:
                 shutil.copyfileobj(pipe, copy)
         source = Source(path, name, options, listener)
