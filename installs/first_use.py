@@ -43,7 +43,8 @@ def check_readme() -> None:
 
 
 def command(line: str, status: int = 0) -> str:
-    program = Path(sysconfig.get_path("scripts"), "warm")
+    program = shutil.which("warm", path=sysconfig.get_path("scripts"))
+    assert program, "the command was not installed"
     done = subprocess.run([program, *line.split()], capture_output=True)
     assert done.returncode == status, f"warm {line} gave {done.returncode}: {done.stderr!r}"
     return done.stdout.decode("utf-8")
