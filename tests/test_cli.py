@@ -398,5 +398,5 @@ def test_a_command_for_memories_names_a_bundle_and_leaves_it_alone(kind):
         "build t.csv --like t.warm -o new.warm",
     ):
         assert f"holds a {kind.__name__}" in refusal(command)
-    assert "bundles and coded stores are not supported" in refusal("add t.warm k")
+    assert "takes a memory that recalls values from cues" in refusal("add t.warm k")
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -46,12 +46,22 @@ def test_version():
 
 
 def test_heavy_packages_load_only_when_needed(python):
-    script = "import sys, warm; print(*sys.modules); import warm.cli; print(*sys.modules, end='')"
-    library, command = (set(line.split()) for line in python("-c", script).stdout.split("\n"))
+    script = "import sys, warm; print(*sys.modules); import warm.cli; warm.cli.main(['--version'])"
+    lines = python("-c", script + "; print(*sys.modules)").stdout.splitlines()
+    library, _, command = (set(line.split()) for line in lines)
     heavy = {"rich", "pyarrow", "matplotlib", "dask", "charset_normalizer"}
     assert not library & (heavy | {"typer"})
     assert "typer" in command
     assert not command & heavy
+
+
+def test_a_command_loads_only_what_it_needs(python):
+    build("k,v\n1,a\n")
+    script = "import sys, warm.cli; warm.cli.main(['recall', 't.warm', '1']); print(*sys.modules)"
+    answer, modules = python("-c", script).stdout.splitlines()
+    unneeded = {"warm.cli.build", "warm.cli.rewrite", "warm.tables.formats", "warm.tables.export"}
+    assert answer == "a\t1.000"
+    assert not unneeded & set(modules.split())
 
 
 def test_a_closed_pipe_is_quiet():

@@ -1,6 +1,7 @@
 """Threads, forks, Ctrl-C and the environment."""
 
 import os
+import pickle
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -134,3 +135,21 @@ print(*{name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_m
     assert {name for name in loaded if not name.startswith("_")} - {"numpy", "cython_runtime"} == {
         "warm"
     }
+
+
+def test_the_store_loads_only_when_it_is_used(python):
+    script = """
+import sys, warm
+warm.PhaseVectorMemory(resolution=1).insert(1, "a")
+print({*warm.__all__, "open"} <= set(dir(warm)), "sqlite3" in sys.modules)
+from warm import *
+print(load is warm.store.load, warm.open is warm.store.open, open is __builtins__.open)
+"""
+    assert python("-c", script).stdout.split() == ["True", "False", "True", "True", "True"]
+
+
+def test_a_new_process_reads_a_pickle(python):
+    mem = PhaseVectorMemory(resolution=1)
+    mem.insert(1, "a")
+    script = f"import pickle; print(pickle.loads({pickle.dumps(mem)!r}).digest())"
+    assert python("-c", script).stdout.split() == [mem.digest()]

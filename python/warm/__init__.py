@@ -40,17 +40,26 @@ from warm.memory import FrozenMemory, HolographicMemory, PhaseVectorMemory, Shar
 from warm.metabolism import Metabolism
 from warm.mnemonic import Chain, Mnemonic, MnemonicCollection, Wire
 from warm.planning import Plan, plan
-from warm.store import Event, Report, Store, load, repair, verify
-from warm.store import open as open  # not in __all__, where * would hide the built-in
 
 if _TYPE_CHECKING:
     from warm import learn as learn
+    from warm.store import Event, Report, Store, load, repair, verify
+    from warm.store import open as open  # not in __all__, where * would hide the built-in
 else:
+    # These wait for their first use: the store brings SQLite, and `learn` scikit-learn.
+    _LAZY_MODULES = ("learn", "store")
+    _OF_THE_STORE = ("Event", "Report", "Store", "load", "open", "repair", "verify")
 
     def __getattr__(name: str) -> object:
-        if name == "learn":
-            return _import_module("warm.learn")
+        if name in _LAZY_MODULES:
+            return _import_module(f"warm.{name}")
+        if name in _OF_THE_STORE:
+            return globals().setdefault(name, getattr(_import_module("warm.store"), name))
         raise AttributeError(f"module 'warm' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        # Without `learn`, since `help` fetches every name and that one needs an extra.
+        return sorted({*globals(), *_OF_THE_STORE, "store"})
 
 
 __version__ = _VERSION

@@ -13,7 +13,6 @@ from warm.memory import Memory
 from warm.stored import kind_of
 from warm.tables.columns import Columns
 from warm.tables.facts import Batch, columns_for, read_batches
-from warm.tables.formats import open_table
 from warm.tables.kinds import Kind, key_width
 from warm.tables.table import Chunk, Listener, ReadOptions, Table, quoted
 
@@ -24,8 +23,8 @@ def open_memory(path: Path, *, readonly: bool = True) -> Iterator[Any]:
     with warm.open(path, readonly=readonly) as memory:
         if not isinstance(memory, Memory):
             raise ValueError(
-                f"{path} holds a {kind_of(memory)}, and this command takes a memory: bundles and "
-                "coded stores are not supported; in Python, warm.load reads it"
+                f"{path} holds a {kind_of(memory)}, and this command takes a memory that recalls "
+                "values from cues; in Python, warm.load reads it"
             )
         yield memory
 
@@ -79,5 +78,7 @@ def table_batches(
     encoder: Encoder, path: Path, options: ReadOptions, status: Status, *, with_value: bool
 ) -> Iterator[Iterator[Batch]]:
     """The rows of a table as keys of an existing store."""
+    from warm.tables.formats import open_table  # a typed key needs none of the file readers
+
     with open_table(path, options, status) as table:
         yield read_batches(columns_for(table, encoder, with_value=with_value), encoder)

@@ -14,9 +14,8 @@ from warm.cli.options import KEY_SPELLING, Json, Store, reading
 from warm.encode import Encoder
 from warm.memory import Memory
 from warm.stored import kind_of
-from warm.tables.export import json_line
 from warm.tables.kinds import Kind, encoder_options, key_width
-from warm.tables.labels import CONTROL, code_point, format_label, json_label, one_line
+from warm.tables.labels import CONTROL, code_point, format_label, json_label, json_line, one_line
 from warm.tables.table import ReadOptions
 
 _HASH = re.compile(r"[0-9a-fA-F]{64}")

@@ -15,9 +15,8 @@ from warm.cli.console import counted, say, working
 from warm.cli.options import CUE_TABLE, FromTable, Json, Store, reading
 from warm.encode import Record, Symbol
 from warm.memory import Memory
-from warm.tables.export import json_line
 from warm.tables.facts import Batch
-from warm.tables.labels import escape, json_label, one_line
+from warm.tables.labels import escape, json_label, json_line, one_line
 from warm.tables.table import LabelType, ReadOptions
 
 

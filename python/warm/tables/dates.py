@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -42,15 +42,20 @@ _CLOCK = (
     r"( ?(?P<half>[ap])\.?m\.?)?)?"
     r"((?(hour) ?(z|utc|gmt)?((?P<sign>[-+])(?P<hours>\d\d?)(:?(?P<minutes>[0-5]\d))?)?))"
 )
-_FORMS = [re.compile(_WEEKDAY + date + _CLOCK, re.ASCII) for date in _DATES]
 # What NumPy reads correctly into microseconds, one cell a line.
 _PLAIN = re.compile(r"(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?)?\n)*+", re.ASCII)
+
+
+@cache
+def _forms() -> list[re.Pattern[str]]:
+    """Slow to compile, and most commands read no date."""
+    return [re.compile(_WEEKDAY + date + _CLOCK, re.ASCII) for date in _DATES]
 
 
 def date_fields(cell: str) -> dict[str, str] | None:
     """The parts of a cell that has the shape of a date."""
     text = " ".join(cell.lower().split())
-    for form in _FORMS:
+    for form in _forms():
         if match := form.fullmatch(text):
             return {name: part for name, part in match.groupdict().items() if part}
     return None

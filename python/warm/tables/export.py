@@ -1,7 +1,6 @@
 """Writes facts as a table that reads back as the same facts."""
 
 import csv
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
@@ -11,13 +10,20 @@ from warm import encode
 from warm.tables.dates import date_fields
 from warm.tables.delimited import header_spellings, looks_like_footer, repeats_header
 from warm.tables.kinds import Kind, key_width
-from warm.tables.labels import CONTROL, Label, code_point, escape, format_label, json_label
+from warm.tables.labels import (
+    CONTROL,
+    Label,
+    escape,
+    format_label,
+    json_label,
+    json_line,
+    json_text,
+)
 from warm.tables.records import WHOLE_KEY, column_names
 from warm.tables.table import TYPE_SUFFIX, LabelType, folded
 
 Facts = Sequence[tuple[Any, Label]]
 
-_JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 # A spreadsheet runs what starts with one of these, also in full width, unless it is just a number.
 _FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)[-=+@－＝＋＠]", re.ASCII)
 # What reads back as the name of a column, and is no formula.
@@ -32,14 +38,6 @@ class _Layout(NamedTuple):
     """Those with texts or symbols, which may need a type."""
     cells: Callable[[Any], list[Any]]
     """Each is a label, None if it is empty, or a list or a dict for JSON."""
-
-
-def json_line(record: dict[str, Any]) -> str:
-    return _json(record) + "\n"
-
-
-def _json(content: Any) -> str:
-    return CONTROL.sub(code_point, _JSON.encode(content))
 
 
 def write_jsonl(facts: Facts, encoder: encode.Encoder, out: TextIO) -> None:
@@ -80,7 +78,7 @@ def write_csv(facts: Facts, encoder: encode.Encoder, out: TextIO) -> None:
 
 def _csv_cell(cell: Any) -> str:
     if isinstance(cell, list | tuple | dict):
-        return _json(cell)
+        return json_text(cell)
     return "" if cell is None else format_label(cell)
 
 

@@ -1,8 +1,10 @@
 """Values and symbols as text, and back. With its type, each has a spelling that loses nothing."""
 
+import json
 import math
 import re
 from collections.abc import Callable
+from typing import Any
 
 from warm.tables.table import LabelType, quoted
 
@@ -14,6 +16,7 @@ _UNESCAPES = {escaped: plain for plain, escaped in _SHORT_ESCAPES.items()}
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _TO_ESCAPE = re.compile(rf"\\|{CONTROL.pattern}|\s\Z")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.?)", re.DOTALL)
+_JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
 def code_point(match: re.Match[str]) -> str:
@@ -69,6 +72,15 @@ def json_label(label: Label) -> Label:
     """The label itself if JSON can hold it, and else its spelling."""
     is_infinite = isinstance(label, float) and math.isinf(label)
     return format_label(label) if is_infinite or isinstance(label, bytes) else label
+
+
+def json_text(content: Any) -> str:
+    """JSON with nothing that a terminal acts on."""
+    return CONTROL.sub(code_point, _JSON.encode(content))
+
+
+def json_line(record: dict[str, Any]) -> str:
+    return json_text(record) + "\n"
 
 
 def one_line(label: Label) -> str:
