@@ -162,6 +162,14 @@ def test_the_choice_of_encoder_is_reported(cells, encoder, said):
     assert f"chose {said}\n" in call("build t.csv -o other.warm").err
 
 
+@pytest.mark.parametrize("stray", ["n/a", '"1\n2"', "1 2", "1.2.3"])
+def test_a_stray_is_found_after_whole_blocks_of_plain_numbers(stray):
+    rows = "".join(f"{n}.5,v\n" for n in range(20_000))
+    message = refused_build(f"k,v\n{rows}{stray},v\n")
+    assert "line 20002" in message
+    assert "is not a number, as 20,000 of the 20,001 keys are" in message
+
+
 def test_one_stray_word_does_not_turn_numbers_into_text():
     assert "line 3, column 'k': 'n/a' is not a number" in refused_build(table(["1", "n/a", "3"]))
 

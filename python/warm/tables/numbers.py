@@ -19,7 +19,8 @@ _EXACT_FLOATS = 2**53
 _WIDEST_INT = 2**127
 _MARKS = {DecimalMark.POINT: b".", DecimalMark.COMMA: b","}
 _PLAIN_BYTES = b"0123456789+-eE"
-_SIMPLE = re.compile(r"[-+]?\d+([.,]\d*)?", re.ASCII)
+_SIMPLE = re.compile(r"[-+]?\d+(?:[.,]\d*)?", re.ASCII)
+_SIMPLE_LINES = re.compile(rf"(?:{_SIMPLE.pattern}\n)*+", re.ASCII)
 # What could be a number, however badly grouped.
 _NUMBER_LIKE = re.compile(r"\s*\(?[-+−－]?[.,]?\d[\d.,．，'’\s]*+([eE][-+]?\d+)?[-)]?\s*")
 
@@ -54,6 +55,12 @@ def is_number(cell: str) -> bool:
     if not _NUMBER_LIKE.fullmatch(cell):
         return False
     return bool(_SIMPLE.fullmatch(cell)) or any(spelling(cell, mark) for mark in _GRAMMARS)
+
+
+def are_simple_numbers(cells: list[str]) -> bool:
+    """Whether all are like 12 or -0.5, which is much faster to see than `is_number` of each."""
+    text = "\n".join(cells) + "\n"
+    return text.count("\n") == len(cells) and bool(_SIMPLE_LINES.fullmatch(text))
 
 
 def exact(text: str) -> int | float:

@@ -22,7 +22,7 @@ from warm.tables.dates import date_fields
 from warm.tables.durations import UNITS
 from warm.tables.keys import plain_reader
 from warm.tables.kinds import Kind
-from warm.tables.numbers import exact, is_number
+from warm.tables.numbers import are_simple_numbers, exact, is_number
 from warm.tables.table import Chunk, TableError, quoted
 
 MOST_KEYS = 1 << 16
@@ -43,7 +43,10 @@ _ROUND_TIMES = [n * UNITS[unit] for unit, counts in _ROUND_COUNTS.items() for n 
 
 
 def is_mostly_numbers(cells: Cells) -> bool:
-    return sum(2 * sum(map(is_number, texts)) - len(texts) for _, (texts,) in cells.chunks()) >= 0
+    def numbers(texts: list[str]) -> int:
+        return len(texts) if are_simple_numbers(texts) else sum(map(is_number, texts))
+
+    return sum(2 * numbers(texts) - len(texts) for _, (texts,) in cells.chunks()) >= 0
 
 
 def first_chunk(cells: Cells) -> Chunk:
@@ -61,15 +64,20 @@ def choose_kind(cells: Cells) -> Kind:
     lists = _Lists()
     for lines, (texts,) in cells.chunks():
         total += len(texts)
-        lists.count(lines, texts)
-        codes += sum(map(bool, map(_CODE.fullmatch, texts)))
         padded = padded or any(map(_PADDED.fullmatch, texts))
-        looks = [_number_or_time(cell) if _DIGIT.search(cell) else None for cell in texts]
+        looks: Sequence[Kind | None]
+        if are_simple_numbers(texts):
+            codes += len(texts)
+            looks = [Kind.NUMBER] * len(texts)
+        else:
+            lists.count(lines, texts)
+            codes += sum(map(bool, map(_CODE.fullmatch, texts)))
+            looks = [_number_or_time(cell) if _DIGIT.search(cell) else None for cell in texts]
         for kind in counts:
-            fits = [look == kind for look in looks]
-            counts[kind] += sum(fits)
-            if not all(fits):
-                row = fits.index(False)
+            fitting = looks.count(kind)
+            counts[kind] += fitting
+            if fitting < len(looks):
+                row = next(row for row, look in enumerate(looks) if look != kind)
                 misfits.setdefault(kind, (lines[row], texts[row]))
     if not total:
         raise _no_rows(cells)
@@ -138,9 +146,12 @@ class _Lists:
 
 def _numbers_joined(members: list[Any]) -> str | None:
     """None unless they look like numbers. This is a glance: reading them checks each one."""
-    if set(map(type, members)) != {str} or not is_number(members[0]):
+    try:
+        text = "".join(members)
+    except TypeError:  # a null, a bool or a deeper level
         return None
-    text = "".join(members)
+    if not (members and is_number(members[0])):
+        return None
     return None if text.encode(errors="replace").translate(None, b"0123456789+-.eE") else text
 
 
