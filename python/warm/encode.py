@@ -28,6 +28,9 @@ __all__ = [
     "Time",
 ]
 
+# Of latitude, on the sphere that `Geo` takes the Earth for.
+KM_PER_DEGREE = 111.195
+
 
 class Encoder:
     """What all encoders share. Their settings are fixed, and equal settings compare equal."""

@@ -89,9 +89,7 @@ class _Writable(Memory):
 
     def merge(self, other: Self) -> None:
         """Add every fact of a memory of the same kind and settings, which is left as it is."""
-        if not (isinstance(other, _Writable) and other._native.kind == self._native.kind):
-            raise TypeError(f"cannot merge a {type(other).__name__} into a {type(self).__name__}")
-        self._native.merge(other._whole())
+        self._native.merge(self._mergeable(other))
 
 
 class PhaseVectorMemory(_Writable, kind=1):

@@ -2,12 +2,12 @@
 
 import atexit
 import math
-import operator
 import os
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any, Self, TypeAlias
 
+from warm import _checks
 from warm._core import Match, Matches
 from warm.memory import PhaseVectorMemory
 from warm.stored import Value
@@ -49,14 +49,13 @@ class Metabolism:
             raise TypeError(
                 f"a Metabolism needs a PhaseVectorMemory, which keeps its facts, not {mem!r:.60}"
             )
-        if isinstance(capacity, bool) or not hasattr(capacity, "__index__"):
-            raise TypeError(f"capacity must be an int, not {type(capacity).__name__}")
-        if not 0 <= capacity < 2**64:
-            raise ValueError(f"capacity must be from 0 to 2**64 - 1, not {capacity}")
+        capacity = _checks.count("capacity", capacity, least=0)
+        if capacity >= 2**64:
+            raise ValueError(f"capacity must be below 2**64, not {capacity}")
         if half_life is not None and not half_life >= 1:
             raise ValueError(f"half_life must be at least 1 tick, not {half_life}")
-        self._memory, self._capacity = mem, operator.index(capacity)
-        self._half_life = float(2 * max(self._capacity, 1) if half_life is None else half_life)
+        self._memory, self._capacity = mem, capacity
+        self._half_life = float(2 * max(capacity, 1) if half_life is None else half_life)
         self._native = mem._upkeep()
         self._worker: _Worker | None = None
 

@@ -70,9 +70,7 @@ class _Mnemonics(Stored):
 
     def merge(self, other: Self) -> None:
         """Add all that another of the same kind and settings has learned. It is left as it is."""
-        if not (isinstance(other, _Mnemonics) and other._IS_COLLECTION == self._IS_COLLECTION):
-            raise TypeError(f"cannot merge a {type(other).__name__} into a {kind_of(self)}")
-        self._native.merge(other._whole())
+        self._native.merge(self._mergeable(other))
 
     @property
     def dim(self) -> int:

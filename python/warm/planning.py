@@ -5,13 +5,12 @@ that is left about the facts gives the next level. Decoding succeeds if that fal
 """
 
 import math
-import operator
 from numbers import Real
-from typing import NamedTuple, SupportsIndex
+from typing import NamedTuple
 
 import numpy as np
 
-from warm import _core
+from warm import _checks, _core
 
 _MAX_DIM = 1 << 20
 _MAX_CANDIDATES = 1 << 28
@@ -46,7 +45,7 @@ def plan(facts: int, values: int, noise: float = 0, *, max_bits: int = 8) -> Pla
     >>> plan(1000, 64, noise=0.1)
     Plan(recall_dim=..., dim=..., ladder_db=..., bits=..., load=..., efficiency=...)
     """
-    facts, values = _count("facts", facts), _count("values", values)
+    facts, values = _checks.count("facts", facts), _checks.count("values", values)
     if isinstance(noise, bool) or not isinstance(noise, Real):
         raise TypeError(f"noise must be a number, not {type(noise).__name__}")
     if not 0 <= noise <= 1000:
@@ -57,7 +56,9 @@ def plan(facts: int, values: int, noise: float = 0, *, max_bits: int = 8) -> Pla
             "with at most 2^24 values; split the facts, or use a CodedStore"
         )
     louder = 1 + float(noise) ** 2
-    _core.rounding_noise(_count("max_bits", max_bits))  # refuses more bits than quantize takes
+    _core.rounding_noise(
+        _checks.count("max_bits", max_bits)
+    )  # refuses more bits than quantize takes
     widths = range(1, max_bits + 1)
     # Much of the error of many bits is in the few sums that are clipped, so it varies widely.
     rounding = np.array([_core.rounding_noise(width) * (1 + width**2 / 100) for width in widths])
@@ -84,14 +85,6 @@ def plan(facts: int, values: int, noise: float = 0, *, max_bits: int = 8) -> Pla
         load=round(facts / dim, 3),
         efficiency=round(facts * math.log2(values) / (2 * size), 3),
     )
-
-
-def _count(name: str, number: int) -> int:
-    if isinstance(number, bool) or not isinstance(number, SupportsIndex):
-        raise TypeError(f"{name} is how many there are, as an int, not {type(number).__name__}")
-    if number < 1:
-        raise ValueError(f"{name} must be at least 1, not {number}")
-    return operator.index(number)
 
 
 def _highest_loads(values: int, ladder_db: int, noises: np.ndarray) -> np.ndarray:

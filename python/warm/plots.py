@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 __all__ = ["overview", "recall_map", "shards"]
 
-_KM_PER_DEGREE = 111.195
 # A key is heard to 0.7 of a resolution, so a grid this fine cannot step over it.
 _CUES_PER_RESOLUTION = 4
 # The fewest and the most cues along each axis, for maps of one and of two dimensions.
@@ -171,7 +170,7 @@ def _key_axes(encoder: encode.Encoder) -> list[_Axis]:
         case encode.Time():
             return [_Axis("time (UTC)", _times.duration(encoder.resolution))]
         case encode.Geo():
-            degrees = encoder.resolution_km / _KM_PER_DEGREE
+            degrees = encoder.resolution_km / encode.KM_PER_DEGREE
             return [_Axis("latitude", degrees, (-90, 90)), _Axis("longitude", degrees, (-180, 180))]
     return []
 

@@ -97,9 +97,7 @@ class _Bundle(Stored):
 
     def merge(self, other: Self) -> None:
         """Add everything in a bundle of the same kind and settings, which is left as it is."""
-        if not (isinstance(other, _Bundle) and other._COUNTS == self._COUNTS):
-            raise TypeError(f"cannot merge a {type(other).__name__} into a {type(self).__name__}")
-        self._native.merge(other._whole())
+        self._native.merge(self._mergeable(other))
 
     def __contains__(self, item: Item) -> bool:
         """True for every member, and for a stranger at the `false_positive_rate`."""

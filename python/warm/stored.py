@@ -54,6 +54,12 @@ class Stored:
         """A native half with all the contents, only to be read."""
         return self._native
 
+    def _mergeable(self, other: object) -> Any:
+        """The contents of `other`, which must be of this kind."""
+        if not (isinstance(other, Stored) and other._native.kind == self._native.kind):
+            raise TypeError(f"cannot merge a {type(other).__name__} into a {kind_of(self)}")
+        return other._whole()
+
     def _loaded(self) -> Any:
         """What `warm.load` returns."""
         return self

@@ -1,7 +1,7 @@
 """`warm.open`: memories whose every write is in the file before it returns."""
 
 import os
-from collections.abc import Iterable, Sized
+from collections.abc import Callable, Iterable, Sized
 from contextlib import AbstractContextManager
 from typing import Any, Literal, NamedTuple, NoReturn, Self, cast
 
@@ -34,20 +34,28 @@ class Event(NamedTuple):
 
 
 class _Routed:
-    """Stands in for a native object, and makes each of its calls through the handle."""
+    """Stands in for a native object, and makes each of its calls through the handle.
 
-    def __init__(self, handle: Handle, native: Any, writes: frozenset[str]) -> None:
-        self._handle, self._native, self._writes = handle, native, writes
+    `prepare` runs just before each, in the same transaction.
+    """
+
+    def __init__(
+        self,
+        handle: Handle,
+        native: Any,
+        writes: frozenset[str],
+        prepare: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._handle, self._native, self._writes, self._prepare = handle, native, writes, prepare
 
     def __getattr__(self, name: str) -> Any:
-        method, mirror = getattr(self._native, name), self._handle.mirror
+        method = getattr(self._native, name)
         if name in ("kind", "settings"):  # these never change
             setattr(self, name, method)
             return method
 
         def job(*arguments: Any) -> Any:
-            if isinstance(self._native, _core.Upkeep):
-                mirror.restore_upkeep()
+            self._prepare()
             return method(*arguments)
 
         def routed(*arguments: Any) -> Any:
@@ -135,11 +143,13 @@ class Store(Stored):
 
 class OpenPhaseVectorMemory(Store, PhaseVectorMemory):
     def _upkeep(self) -> _core.Upkeep:
-        native = _core.Upkeep(cast(_core.Memory, self._handle.mirror.storage.memory))
-        return cast(_core.Upkeep, _Routed(self._handle, native, _UPKEEP_WRITES))
+        mirror = self._handle.mirror
+        native = _core.Upkeep(cast(_core.Memory, mirror.storage.memory))
+        routed = _Routed(self._handle, native, _UPKEEP_WRITES, prepare=mirror.restore_upkeep)
+        return cast(_core.Upkeep, routed)
 
     def _turn(self) -> Any:
-        return self._handle._turn
+        return self._handle.turn
 
 
 class OpenHolographicMemory(Store, HolographicMemory):

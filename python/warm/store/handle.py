@@ -33,7 +33,7 @@ class Handle(ForkSafe):
 
     def _start_afresh(self) -> None:
         # A thread keeps its turn for a whole transaction.
-        self._turn = threading.RLock()
+        self.turn = threading.RLock()
         # A token for each transaction that is open, outermost first.
         self._blocks: list[object] = []
         self._has_written = False
@@ -63,7 +63,7 @@ class Handle(ForkSafe):
             mirror.db.check_in_transaction()
             return mirror.apply(job)
 
-        with self._turn:
+        with self.turn:
             if self._blocks:
                 return self._step(apply_in_transaction, write=write)
             return self._alone(apply_and_commit, write=write)
@@ -71,7 +71,7 @@ class Handle(ForkSafe):
     @sure_contextmanager
     def transaction(self) -> Generator[None, None, None]:
         self._refuse_reentry()
-        with self._turn:
+        with self.turn:
             mirror, blocks, token = self.mirror, self._blocks, object()
             depth, keep = len(blocks), len(mirror.pending) if blocks else 0
 
@@ -106,14 +106,14 @@ class Handle(ForkSafe):
         self.mirror.commit()
 
     def compact(self) -> None:
-        with self._turn:
+        with self.turn:
             if self._blocks:
                 raise StoreError(f"cannot compact {self.path!r} inside a transaction")
             self._alone(self.mirror.compact, write=True)
 
     def close(self) -> None:
         self._refuse_reentry()
-        with self._turn:
+        with self.turn:
             if self._blocks:
                 raise StoreError(f"cannot close {self.path!r} inside a transaction")
             # The checkpoint only spares the next opener some replay. Writes are safe without it.

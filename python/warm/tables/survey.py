@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from warm import _times
+from warm import _times, encode
 from warm.tables import nested
 from warm.tables.cells import Cells
 from warm.tables.dates import date_fields
@@ -32,7 +32,6 @@ _PROBES = 255
 _REMEMBERED_CELLS = 4096
 # Up to this many numbers may well be a point or a place.
 _MOST_AXES = 3
-_KM_PER_DEGREE = 111.195
 _FINEST_KM, _COARSEST_KM = 1e-6, 10_000
 _FINEST_SHARE_OF_CIRCLE = 1e-11
 _CODE = re.compile(r"(?=\S*\d)\S+|[A-Z]{1,3}")
@@ -216,7 +215,7 @@ def _median_nearest(keys: list[tuple[float, ...]], kind: Kind) -> float:
                 # Bhaskara's formula for the cosine of the latitude.
                 shrink = (32400 - 4 * probe[0] * probe[0]) / (32400 + probe[0] * probe[0])
                 steps[1] = ((steps[1] + 180) % 360 - 180) * shrink
-                steps *= _KM_PER_DEGREE
+                steps *= encode.KM_PER_DEGREE
             squares = sum((step * step for step in steps), np.zeros(len(keys)))
             distances.append(float(np.sqrt(squares.min(where=squares > 0, initial=np.inf))))
     return median_low(distances)

@@ -35,5 +35,6 @@ def decoded(
     return recall(np.array(found.values), values), seconds
 
 
-def field_bytes(memory: HolographicMemory | FrozenMemory) -> float:
-    return 2 * memory.dim * memory.bits / 8
+def field_bytes(memory: HolographicMemory | FrozenMemory) -> int:
+    """Packed, at the memory's own `bits`."""
+    return 2 * memory.dim * memory.bits // 8

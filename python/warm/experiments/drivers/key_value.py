@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 import warm
 from warm.experiments.baselines.hrr import Array
 from warm.experiments.declaration import Observation, setting, timed
+from warm.experiments.drivers.decoders_shared import field_bytes
 from warm.experiments.statistics import percent
 
 DIM = 1024
@@ -21,11 +22,6 @@ CHANCE = 100 / VALUES
 def random_phases(rng: np.random.Generator, count: int, levels: int) -> Array:
     """In WARM's 256 steps to a turn."""
     return (rng.integers(levels, size=(count, DIM)) * (256 // levels)).astype(np.uint8)
-
-
-def field_bytes(memory: warm.HolographicMemory) -> int:
-    """At the narrowest width that loses nothing."""
-    return 2 * memory.dim * memory.bits // 8
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import warm
 from warm.experiments.baselines import phasors
 from warm.experiments.baselines.hrr import Array
 from warm.experiments.declaration import Observation
-from warm.experiments.drivers.key_value import DIM, VALUES, Task, field_bytes, random_phases
+from warm.experiments.drivers.decoders_shared import field_bytes
+from warm.experiments.drivers.key_value import DIM, VALUES, Task, random_phases
 
 SHARPNESS = {"hopfield-lo": 2, "hopfield-hi": 8}
 SUBFIELDS = (2, 4)
