@@ -201,3 +201,9 @@ def test_merging_with_itself_doubles_until_the_count_would_overflow(weather):
     assert 2**39 < len(weather) <= 2**40
     assert weather.recall(20).score == copies
     assert weather.recall(20.01).score == pytest.approx(copies, rel=0.1)
+
+
+def test_reversed_gives_the_keys_as_a_dict_does():
+    mem = PhaseVectorMemory(resolution=1)
+    mem.insert_many([0, 1, 2], ["a", "b", "c"])
+    assert list(reversed(mem)) == [2, 1, 0]

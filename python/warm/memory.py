@@ -152,6 +152,9 @@ class PhaseVectorMemory(_Writable, kind=1):
     def __iter__(self) -> Iterator[Any]:
         return iter(self.keys())
 
+    def __reversed__(self) -> Iterator[Any]:
+        return reversed(self.keys())
+
     def _upkeep(self) -> _core.Upkeep:
         return _core.Upkeep(self._native)
 
