@@ -8,15 +8,15 @@ when a worker dies, and only the driver writes.
 
 import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import compress, islice, starmap
+from itertools import islice, starmap
 from operator import getitem
 from typing import Any, NamedTuple, TypeAlias
 
 from warm import _extras
 from warm._core import Storage
-from warm.encode import Record
+from warm._frames import Key, KeyColumns
 from warm.memory import HolographicMemory, Memory, PhaseVectorMemory
 from warm.store.draft import Draft, drafting
 from warm.store.errors import reporting
@@ -31,7 +31,6 @@ __all__ = ["build", "build_batches"]
 
 Future: TypeAlias = Any
 Entries: TypeAlias = list[bytes]
-_Columns: TypeAlias = str | Sequence[str]
 
 # Each partition tells the driver of one row in so many, from which it chooses the ranges.
 _ROWS_PER_LANDMARK = 1024
@@ -52,7 +51,7 @@ def build(
     frame: Any,
     output: Path,
     *,
-    key: _Columns | Mapping[str, _Columns],
+    key: Key,
     value: str,
     like: Memory,
     client: Any = None,
@@ -66,12 +65,12 @@ def build(
     current `distributed.Client`.
     """
     settings, client = _settings_of(like), client or get_client()
-    fields = _record_fields(like, key)
-    names = [name for own in fields.values() for name in own] if fields else _listed(key)
-    if missing := [name for name in (*names, value) if name not in frame.columns]:
+    keys = KeyColumns(like.encoder, key)
+    names = list(dict.fromkeys([*keys.names, value]))
+    if missing := [name for name in names if name not in frame.columns]:
         raise ValueError(f"the frame has no column {missing[0]!r}; it has {list(frame.columns)}")
-    partitions = frame[list(dict.fromkeys([*names, value]))].to_delayed()
-    read = _PartitionReader(settings, names, fields, value)
+    partitions = frame[names].to_delayed()
+    read = _PartitionReader(settings, keys, value)
     parts = (
         client.submit(read, number, partition, pure=False)
         for number, partition in enumerate(client.compute(partitions))
@@ -97,26 +96,6 @@ def build_batches(
             return client.submit(_Batch(settings, f"batch {number}", *batch), pure=False)
 
     return _build(client, settings, starmap(submit, enumerate(batches)), output, overwrite)
-
-
-def _listed(columns: Iterable[str]) -> list[str]:
-    return [columns] if isinstance(columns, str) else list(columns)
-
-
-def _record_fields(like: Memory, key: _Columns | Mapping[str, _Columns]) -> dict[str, list[str]]:
-    """The columns of each field, or nothing if the keys are not records."""
-    encoder = like.encoder
-    if not isinstance(encoder, Record):
-        if isinstance(key, Mapping):
-            raise TypeError(f"key maps fields to columns only for a Record, not for {encoder!r}")
-        return {}
-    given = key if isinstance(key, Mapping) else {name: name for name in _listed(key)}
-    if not given or not given.keys() <= encoder.fields.keys():
-        raise ValueError(
-            f"key names {list(given)}, and the fields are {list(encoder.fields)}; "
-            "pair them up as in key={field: column}"
-        )
-    return {field: _listed(columns) for field, columns in given.items()}
 
 
 def _settings_of(like: Memory) -> bytes:
@@ -220,37 +199,12 @@ class _Split:
 
 
 class _PartitionReader:
-    def __init__(
-        self, settings: bytes, names: list[str], fields: dict[str, list[str]], value: str
-    ) -> None:
-        self.settings, self.names, self.fields, self.value = settings, names, fields, value
+    def __init__(self, settings: bytes, keys: KeyColumns, value: str) -> None:
+        self.settings, self.keys, self.value = settings, keys, value
 
     def __call__(self, number: int, frame: Any) -> Memory:
-        keys = _records(frame, self.fields) if self.fields else _keys(frame, self.names)
+        keys = self.keys.read(frame)
         return _Batch(self.settings, f"partition {number}", keys, frame[self.value])()
-
-
-def _keys(frame: Any, names: list[str]) -> Any:
-    if len(names) == 1:
-        return frame[names[0]]
-    if len(set(frame.dtypes[names])) == 1:
-        return frame[names]
-    return _tuples(frame, names)  # one array for ints and floats would round the ints
-
-
-def _tuples(frame: Any, names: list[str]) -> list[tuple[Any, ...]]:
-    return list(zip(*(frame[name].tolist() for name in names), strict=True))
-
-
-def _records(frame: Any, fields: dict[str, list[str]]) -> list[dict[str, Any]]:
-    records: list[dict[str, Any]] = [{} for _ in range(len(frame))]
-    for field, names in fields.items():
-        members = frame[names[0]].tolist() if len(names) == 1 else _tuples(frame, names)
-        # A place with one coordinate stays in, for the encoder to refuse.
-        filled = frame[names].notna().any(axis=1)
-        for record, member in compress(zip(records, members, strict=True), filled):
-            record[field] = member
-    return records
 
 
 def _merged(*parts: Memory) -> Memory:

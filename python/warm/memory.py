@@ -153,7 +153,7 @@ class PhaseVectorMemory(_Writable, kind=1):
         return iter(self.keys())
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(self.keys())
+        return iter(self.keys()[::-1])
 
     def _upkeep(self) -> _core.Upkeep:
         return _core.Upkeep(self._native)

@@ -1,8 +1,4 @@
-"""Pictures of a memory: what it recalls where, and how full its fields are.
-
-They need matplotlib, which comes with the `plot` extra. Nothing here uses pyplot: without an
-`ax`, a plot gets a `Figure` of its own, which `savefig` writes and a notebook shows.
-"""
+"""What a memory recalls at each point of a line or a surface."""
 
 from __future__ import annotations
 
@@ -15,32 +11,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warm import _extras, _times, encode
+from warm import _times, encode
 from warm.memory import Memory, PhaseVectorMemory
+from warm.plots.figures import new_figure
+from warm.plots.lettering import counted, set_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-    from matplotlib.text import Text
-
-__all__ = ["overview", "recall_map", "shards"]
 
 # A key is heard to 0.7 of a resolution, so a grid this fine cannot step over it.
 _CUES_PER_RESOLUTION = 4
 # The fewest and the most cues along each axis, for maps of one and of two dimensions.
 _CUES = {1: (1000, 100_000), 2: (300, 1000)}
-# Past this many, colours cannot be matched to a legend, nor bars told apart.
+# Past this many, colours cannot be matched to a legend.
 _LEGEND_VALUES = 10
-_BARS = 40
 _LABEL_LETTERS = 28
-_TITLE_LETTERS = 90
-_WIDTH = 10
 # From here up floats are whole numbers, and only ints can step between keys.
 _ALL_WHOLE = 2**52
 
 
 @dataclass(frozen=True)
-class _Axis:
+class Axis:
     """One coordinate of the keys. Times are whole nanoseconds."""
 
     name: str
@@ -60,7 +51,7 @@ def recall_map(mem: Memory, bounds: Sequence[Any] | None = None, ax: Axes | None
     The map asks at most 100,000 cues along a line, or 1,000 along each side. If they are over a
     resolution apart they can miss a key, and the title says so; narrow the bounds to see it.
     """
-    axes = _key_axes(mem.encoder)
+    axes = key_axes(mem.encoder)
     if not axes:
         raise ValueError(
             f"a recall map needs keys on a line or a surface, not {mem.encoder!r}; "
@@ -69,10 +60,10 @@ def recall_map(mem: Memory, bounds: Sequence[Any] | None = None, ax: Axes | None
     spans = _extent(mem, axes) if bounds is None else _parse(bounds, mem.encoder, len(axes))
     counts = [_cue_count(span, axis, len(axes)) for span, axis in zip(spans, axes, strict=True)]
     if ax is None:
-        ax = _figure(_map_height(axes)).subplots()
+        ax = new_figure(map_height(axes)).subplots()
     values = (_draw_line if len(axes) == 1 else _draw_surface)(ax, mem, axes, spans, counts)
 
-    title = f"Recall of {_count(len(values), 'value')}, blank where the answer is None"
+    title = f"Recall of {counted(len(values), 'value')}, blank where the answer is None"
     gap = max(
         (high - low) / count / axis.resolution
         for (low, high), count, axis in zip(spans, counts, axes, strict=True)
@@ -83,99 +74,28 @@ def recall_map(mem: Memory, bounds: Sequence[Any] | None = None, ax: Axes | None
     return ax
 
 
-def shards(mem: Memory, axes: Sequence[Axes] | None = None) -> tuple[Axes, Axes]:
-    """The load and the noise of each of a memory's fields, on a pair of axes.
-
-    A few shards get a bar each, and many get histograms. A `HolographicMemory` is one shard.
-    """
-    fields = mem.shards()
-    rows, facts, noise = fields.rows, fields.facts, fields.noise
-    if len(rows) == 0:
-        raise ValueError(f"{mem!r} has no fields to plot: it is empty, or its keys are Symbols")
-    if axes is None:
-        axes = list(_figure(3.5).subplots(1, 2))
-    if len(axes) != 2:
-        raise ValueError(f"shards draws on 2 axes, for load and for noise, not {len(axes)}")
-    load, crosstalk = axes
-    noise_label = "noise (one clean fact is 1.0)"
-    if len(rows) <= _BARS:
-        numbers = np.arange(len(rows))
-        load.bar(numbers - 0.2, facts, 0.4, label="facts", color="C0")
-        load.bar(numbers + 0.2, rows, 0.4, label="codewords", color="C1")
-        crosstalk.bar(numbers, noise, color="C2")
-        load.set_ylabel("count")
-        crosstalk.set_ylabel(noise_label)
-        for ax in axes:
-            ax.set(xlabel="shard", xticks=numbers[:: 1 + len(rows) // 12], xlim=(-1, len(rows)))
-    else:
-        edges = _bin_edges(np.concatenate([facts, rows]), load)
-        load.stairs(np.histogram(facts, edges)[0], edges, fill=True, label="facts", color="C0")
-        load.stairs(np.histogram(rows, edges)[0], edges, label="codewords", color="C1", lw=2)
-        edges = _bin_edges(noise, crosstalk)
-        crosstalk.stairs(np.histogram(noise, edges)[0], edges, fill=True, color="C2")
-        load.set(xlabel="count in a shard", ylabel="shards")
-        crosstalk.set(xlabel=noise_label, ylabel="shards")
-    load.margins(y=0.25)  # room for the legend
-    load.legend(loc="upper right", ncols=2, frameon=False)
-    load.set_title(f"{_count(int(facts.sum()), 'fact')} in {_count(len(rows), 'shard')}")
-    crosstalk.set_title(f"Noise: median {np.median(noise):.3g}, highest {noise.max():.3g}")
-    return load, crosstalk
-
-
-def overview(mem: Memory) -> Figure:
-    """One figure with whichever of `recall_map` and `shards` can be drawn without more to go on."""
-    if len(mem.shards().rows) == 0:
-        raise ValueError(f"there is nothing to plot for {mem!r}: it is empty, or has Symbol keys")
-    axes = _key_axes(mem.encoder)
-    if axes and isinstance(mem, PhaseVectorMemory) and len(mem):
-        heights = [_map_height(axes), 3]
-        figure = _figure(sum(heights))
-        above, below = np.ravel(figure.subfigures(2, height_ratios=heights))  # type: ignore[arg-type]
-        recall_map(mem, ax=above.subplots())
-        shards(mem, below.subplots(1, 2))
-    else:
-        figure = _figure(3.5)
-        shards(mem, figure.subplots(1, 2))
-    # A record's fields are the user's text, and there may be hundreds.
-    title = figure.suptitle("", fontweight="bold")
-    _set_text(title, repr(mem), _TITLE_LETTERS)
-    return figure
-
-
-def _figure(height: float) -> Figure:
-    try:
-        from matplotlib.figure import Figure
-    except ImportError as error:
-        raise ImportError(_extras.missing("matplotlib", "plot")) from error
-    return Figure(figsize=(_WIDTH, height), dpi=120, layout="constrained")
-
-
-def _map_height(axes: list[_Axis]) -> float:
+def map_height(axes: list[Axis]) -> float:
     return 3.5 if len(axes) == 1 else 5.5
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _key_axes(encoder: encode.Encoder) -> list[_Axis]:
+def key_axes(encoder: encode.Encoder) -> list[Axis]:
     """The coordinates of this encoder's keys, or none if they cannot be drawn."""
     match encoder:
         case encode.Number() | encode.Point(ndim=1):
-            return [_Axis("cue", encoder.resolution)]
+            return [Axis("cue", encoder.resolution)]
         case encode.Point(ndim=2):
-            return [_Axis("x", encoder.resolution), _Axis("y", encoder.resolution)]
+            return [Axis("x", encoder.resolution), Axis("y", encoder.resolution)]
         case encode.Angle():
-            return [_Axis("angle", encoder.resolution, (0, encoder.period))]
+            return [Axis("angle", encoder.resolution, (0, encoder.period))]
         case encode.Time():
-            return [_Axis("time (UTC)", _times.duration(encoder.resolution))]
+            return [Axis("time (UTC)", _times.duration(encoder.resolution))]
         case encode.Geo():
             degrees = encoder.resolution_km / encode.KM_PER_DEGREE
-            return [_Axis("latitude", degrees, (-90, 90)), _Axis("longitude", degrees, (-180, 180))]
+            return [Axis("latitude", degrees, (-90, 90)), Axis("longitude", degrees, (-180, 180))]
     return []
 
 
-def _extent(mem: Memory, axes: list[_Axis]) -> list[tuple[Any, Any]]:
+def _extent(mem: Memory, axes: list[Axis]) -> list[tuple[Any, Any]]:
     keys = list(mem) if isinstance(mem, PhaseVectorMemory) else []
     if not keys:
         raise ValueError(f"{mem!r} has no stored keys to take the bounds from; pass bounds=")
@@ -211,7 +131,7 @@ def _parse(bounds: Sequence[Any], encoder: encode.Encoder, ndim: int) -> list[tu
     return spans
 
 
-def _cue_count(span: tuple[Any, Any], axis: _Axis, ndim: int) -> int:
+def _cue_count(span: tuple[Any, Any], axis: Axis, ndim: int) -> int:
     fewest, most = _CUES[ndim]
     wanted = _CUES_PER_RESOLUTION * (span[1] - span[0]) / axis.resolution
     return int(min(max(wanted, fewest), most))
@@ -244,7 +164,7 @@ def _palette(count: int) -> NDArray[np.float64]:
 
 
 def _draw_line(
-    ax: Axes, mem: Memory, axes: list[_Axis], spans: list[tuple[Any, Any]], counts: list[int]
+    ax: Axes, mem: Memory, axes: list[Axis], spans: list[tuple[Any, Any]], counts: list[int]
 ) -> list[Any]:
     from matplotlib.collections import PolyCollection
 
@@ -269,7 +189,7 @@ def _draw_line(
 
 
 def _line_cues(
-    ax: Axes, encoder: encode.Encoder, axis: _Axis, span: tuple[Any, Any], count: int
+    ax: Axes, encoder: encode.Encoder, axis: Axis, span: tuple[Any, Any], count: int
 ) -> tuple[Any, NDArray[np.float64], str]:
     """The cues, where each is drawn, and what to call that axis."""
     low, high = span
@@ -295,7 +215,7 @@ def _line_cues(
 
 
 def _draw_surface(
-    ax: Axes, mem: Memory, axes: list[_Axis], spans: list[tuple[Any, Any]], counts: list[int]
+    ax: Axes, mem: Memory, axes: list[Axis], spans: list[tuple[Any, Any]], counts: list[int]
 ) -> list[Any]:
     lines = [low + _centres(high - low, n) for (low, high), n in zip(spans, counts, strict=True)]
     cues = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
@@ -329,54 +249,4 @@ def _legend(ax: Axes, values: list[Any]) -> None:
     spellings = Counter(map(str, values))
     for text, value in zip(legend.get_texts(), values, strict=True):
         label = str(value) if str(value).strip() and spellings[str(value)] == 1 else repr(value)
-        _set_text(text, label, _LABEL_LETTERS)
-
-
-def _set_text(text: Text, label: str, most_letters: int) -> None:
-    """Shows the label as it is spelt, without its middle if it is long."""
-    if len(label) > most_letters:
-        label = f"{label[: most_letters // 2]}…{label[-most_letters // 2 :]}"
-    label, families = _drawable(label, list(text.get_fontfamily()))
-    text.set(text=label, fontfamily=families, parse_math=False, usetex=False)
-
-
-def _drawable(label: str, families: list[str]) -> tuple[str, list[str]]:
-    """The label and fonts that have its letters. One that no font has becomes an escape, which
-    says more than an empty box and draws without a warning."""
-    from matplotlib import font_manager
-
-    missing = {letter for letter in label if letter.isprintable()}
-    installed = sorted(
-        {
-            font.name
-            for font in font_manager.fontManager.ttflist
-            # That font's glyphs are placeholders, one for every letter there is.
-            if font.weight == 400 and font.style == "normal" and "Last Resort" not in font.name
-        }
-    )
-    chosen = []
-    for family in families + installed:
-        path = font_manager.findfont(font_manager.FontProperties(family=[family]))
-        font = font_manager.get_font(path)
-        found = {letter for letter in missing if font.get_char_index(ord(letter))}
-        if found:
-            chosen.append(family)
-            missing -= found
-        if not missing:
-            break
-    letters = [ascii(c)[1:-1] if c in missing or not c.isprintable() else c for c in label]
-    return "".join(letters), families + [family for family in chosen if family not in families]
-
-
-def _bin_edges(amounts: NDArray[Any], ax: Axes) -> NDArray[np.float64]:
-    """Bins for a histogram on `ax`, whose scale turns logarithmic if crowds give a long tail."""
-    whole, highest = amounts.dtype.kind in "iu", float(amounts.max())
-    if amounts.min() > 0 and highest > 8 * np.median(amounts):
-        ax.set_xscale("log")
-        if whole:  # Finer bins than doublings would be empty between small whole numbers.
-            return np.array([2.0**bits for bits in range(int(highest).bit_length() + 1)])
-        return np.geomspace(float(amounts.min()), highest, _BARS)
-    if whole:
-        step = 1 + highest // _BARS
-        return np.arange(0, highest + step + 1, step) - 0.5
-    return np.linspace(0, 1.05 * highest or 1, _BARS)
+        set_text(text, label, _LABEL_LETTERS)
