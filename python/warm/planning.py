@@ -56,9 +56,8 @@ def plan(facts: int, values: int, noise: float = 0, *, max_bits: int = 8) -> Pla
             "with at most 2^24 values; split the facts, or use a CodedStore"
         )
     louder = 1 + float(noise) ** 2
-    _core.rounding_noise(
-        _checks.count("max_bits", max_bits)
-    )  # refuses more bits than quantize takes
+    max_bits = _checks.count("max_bits", max_bits)
+    _core.rounding_noise(max_bits)  # refuses more bits than quantize takes
     widths = range(1, max_bits + 1)
     # Much of the error of many bits is in the few sums that are clipped, so it varies widely.
     rounding = np.array([_core.rounding_noise(width) * (1 + width**2 / 100) for width in widths])
