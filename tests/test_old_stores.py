@@ -212,6 +212,15 @@ def test_the_present_version_has_files_and_every_file_is_checked():
     assert names == {*CONTENTS, *BUNDLES, *MNEMONICS, *CLASSIFIERS}
 
 
+@pytest.mark.parametrize("kernels", warm.available_kernels())
+def test_every_kernel_replays_every_old_file_to_its_digest(kernels, tmp_path):
+    warm.set_kernels(kernels)
+    digests = {name: one.digest for name, one in (CONTENTS | BUNDLES | MNEMONICS).items()}
+    for name, digest in (digests | CLASSIFIERS).items():
+        path = shutil.copy(STORES / name, tmp_path)
+        assert warm.verify(path).digest == warm.load(path).digest() == digest, name
+
+
 @pytest.mark.parametrize("name", CONTENTS)
 def test_an_old_file_verifies_loads_and_opens(name, tmp_path):
     path, expected = shutil.copy(STORES / name, tmp_path), CONTENTS[name]
