@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -33,3 +35,13 @@ def test_the_agent_keeps_to_its_capacity_and_its_pin(python):
     assert int(summary.split("%")[0]) > 50
     assert "from 200 facts" in summary
     assert home.endswith("Europe/Oslo")
+
+
+def test_the_map_shows_many_zones(python, tmp_path):
+    from matplotlib.image import imread
+
+    result = python(EXAMPLES / "zone_map.py", tmp_path / "zones.png")
+    assert result.returncode == 0, result.stderr
+    pixels = imread(tmp_path / "zones.png")[..., :3].reshape(-1, 3)
+    _, areas = np.unique(pixels[np.ptp(pixels, axis=1) > 0], axis=0, return_counts=True)
+    assert (areas > 1000).sum() > 15

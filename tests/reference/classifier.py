@@ -1,4 +1,4 @@
-"""The classifier's encoding, scores and stored form, as docs/classifier.md gives them."""
+"""The classifier's encoding, scores and stored form, as docs/spec.md gives them."""
 
 import math
 import struct
