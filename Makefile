@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust -name '*.rs' -o -name Cargo.toml)
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: build demo test test-arm test-installs lint bench experiments results wheel clean
+.PHONY: build demo test test-arm test-installs lint bench experiments studies results wheel clean
 
 build: .venv/built
 
@@ -44,6 +44,12 @@ bench: .venv/built .venv/bench.installed
 # Every driver on two seeds. Paraphrases need a model, so they run only if its packages are there.
 experiments: .venv/built .venv/test.installed
 	$(BIN)/warm reproduce all --quick --out report --force
+
+# The tests and the quick form of the studies that need torch, a download of several GB.
+STUDIES := online-phase-memory hrr-initialised-language-model spatial-classifier parallax-variant ring-layout
+studies: .venv/built .venv/studies.installed
+	$(BIN)/python -m pytest -q tests/learned python/warm/experiments/learned
+	$(BIN)/warm reproduce $(STUDIES) --quick --device auto --out report/studies --force
 
 results: .venv/built .venv/bench.installed
 	env -u OPENBLAS_CORETYPE $(BIN)/warm reproduce all --out report --summary docs/results.md --force

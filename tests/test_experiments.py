@@ -165,12 +165,12 @@ def test_agreement_allows_for_the_published_error(
     assert (comparison.agrees, comparison.explanation) == (agrees, None if agrees else "Why.")
 
 
-def test_every_published_experiment_is_declared_with_20_seeds():
+def test_every_published_experiment_is_declared_with_20_seeds_unless_it_trains():
     known = catalogue.catalogue()
-    assert len(known) == 31
-    assert min(experiment.seeds for experiment in known.values()) >= 20
+    assert len(known) == 36
+    assert all(one.seeds >= (3 if "torch" in one.needs else 20) for one in known.values())
     unpublished = [name for name in known if not published.published(name)]
-    assert unpublished == ["hrr-capacity", "metabolism"]
+    assert unpublished == ["hrr-capacity", "metabolism", "ring-layout"]
 
 
 def test_declared_text_stays_text(tmp_path):
@@ -207,3 +207,50 @@ def test_the_command_runs_a_file_of_experiments(tmp_path, capsys):
 def test_a_wrong_name_gets_a_hint(capsys):
     assert main(["reproduce", "kernel-lode"]) == 2
     assert "did you mean kernel-load" in capsys.readouterr().err
+
+
+def test_options_reach_the_trial_and_the_report(tmp_path):
+    def trial(seed, quick, height):
+        return [Observation("low", "", {"y": height}, 0, 0)]
+
+    experiment = replace(LINES, trial=trial, options={"height": 1})
+    result = run(experiment, jobs=1, height=5)
+    assert result.figures[Cell("low", "", "y")].mean == 5
+    assert run(experiment, jobs=1).figures[Cell("low", "", "y")].mean == 1
+    write_report([result], tmp_path)
+    assert "The height option is 5." in (tmp_path / "report.md").read_text("utf-8")
+    with pytest.raises(TypeError, match="no option width"):
+        run(experiment, width=5)
+
+
+def test_an_option_that_nothing_takes_is_refused(capsys):
+    assert main(["reproduce", "kernel-load", "--size", "published"]) == 2
+    assert "takes --size" in capsys.readouterr().err
+
+
+def test_without_torch_its_studies_are_listed_and_the_rest_run(python, tmp_path):
+    hidden = (
+        "from importlib.machinery import PathFinder; find = PathFinder.find_spec; "
+        "PathFinder.find_spec = lambda name, *a: None if name == 'torch' else find(name, *a); "
+        "from warm.cli import run; run()"
+    )
+    listed = python("-c", hidden, "reproduce", "--list").stdout.splitlines()
+    assert [line.split()[0] for line in listed if 'pip install ".[torch]"' in line] == [
+        "online-phase-memory",
+        "hrr-initialised-language-model",
+        "spatial-classifier",
+        "parallax-variant",
+    ]
+    arguments = ["--quick", "--jobs", "1", "--device", "auto", "-o", tmp_path]
+    assert python("-c", hidden, "reproduce", "ring-layout", *arguments).returncode == 0
+    refused = python("-c", hidden, "reproduce", "parallax-variant", *arguments)
+    assert (refused.returncode, ".[torch]" in refused.stderr) == (2, True)
+
+
+def test_a_saving_is_the_sideways_gap_between_two_curves():
+    costs = np.array([1, 2, 4, 8])
+    assert statistics.orders_saved(costs, -np.log(3 * costs), -np.log(costs)) == pytest.approx(
+        np.log10(3)
+    )
+    assert statistics.orders_saved(costs, -np.log(costs), -np.log(10 * costs)) == pytest.approx(-1)
+    assert statistics.orders_saved(costs, costs, costs + 1) == 0

@@ -44,6 +44,7 @@ __all__ = [
     "bind",
     "blake3",
     "bundle",
+    "context_embeddings",
     "dims_for_recall",
     "get_kernels",
     "get_threads",
@@ -524,6 +525,15 @@ class Upkeep:
     def standing(self, key: Any, value: _Value | None) -> tuple[float, bool]: ...
     def clock(self) -> int: ...
 
+def context_embeddings(
+    token_ids: ArrayLike,
+    vocab_size: int,
+    width: int,
+    window: int,
+    partners: int,
+    binds: bool,
+    seed: int,
+) -> NDArray[np.float32]: ...
 def dims_for_recall(facts: int, values: int) -> int: ...
 def rounding_noise(bits: int) -> float: ...
 def blake3(purpose: str, *parts: bytes) -> bytes: ...

@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+from warm._extras import missing
 from warm.experiments.declaration import Experiment
 
 _FAMILIES = (
@@ -27,7 +28,8 @@ _FAMILIES = (
 
 def catalogue() -> dict[str, Experiment]:
     """The published experiments, by name."""
-    families = (import_module(f"warm.experiments.drivers.{name}") for name in _FAMILIES)
+    modules = [*(f"drivers.{name}" for name in _FAMILIES), "learned.declarations"]
+    families = (import_module(f"warm.experiments.{name}") for name in modules)
     return {one.name: one for family in families for one in family.EXPERIMENTS}
 
 
@@ -55,7 +57,7 @@ def lack_of(experiment: Experiment) -> str | None:
     """What to install before it can run, if anything."""
     for module, extra in experiment.needs.items():
         if find_spec(module) is None:
-            return f'it needs {module}; in the source folder, run pip install ".[{extra}]"'
+            return missing(module, extra)
     return None
 
 

@@ -8,7 +8,9 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
-    from warm.experiments.conditions import Condition
+    from matplotlib.axes import Axes
+
+    from warm.experiments.conditions import Condition, Pick
 
 T = TypeVar("T")
 
@@ -26,12 +28,16 @@ class Cell(NamedTuple):
         return parts_of(self.setting)
 
     def matches(self, arm: str, where: str, metric: str) -> bool:
-        """Each pattern may have wildcards and `|` between choices. `where` names some parts."""
+        """Each pattern may have wildcards and `|` between choices. `where` names some parts,
+        and an empty choice matches a part that is absent."""
         parts, wanted = self.parts, parts_of(where).items()
         return (
             _fits(self.arm, arm)
             and _fits(self.metric, metric)
-            and all(name in parts and _fits(parts[name], pattern) for name, pattern in wanted)
+            and all(
+                _fits(parts[name], pattern) if name in parts else "" in pattern.split("|")
+                for name, pattern in wanted
+            )
         )
 
 
@@ -71,7 +77,7 @@ class Observation(NamedTuple):
     setting: str
     metrics: Mapping[str, float]
     seconds: float
-    """For one query."""
+    """For one query. Zero where a figure comes from no queries."""
     nbytes: float
     """All that it stores to answer one."""
     chance: float | None = None
@@ -93,7 +99,7 @@ class Note:
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
-    """All but `trial` and `derive` is data, which is fixed before anything runs."""
+    """All but its functions is data, which is fixed before anything runs."""
 
     name: str
     question: str
@@ -104,14 +110,21 @@ class Experiment:
     """The one that is plotted, and that conditions read unless they name another."""
     passes: "Condition"
     kills: "Condition"
-    trial: Callable[[int, bool], Iterable[Observation]]
-    """Takes a seed, and whether to run only a few quick settings."""
+    trial: Callable[..., Iterable[Observation]]
+    """Takes a seed, whether to run only a few quick settings, and `options` by name."""
+    options: Mapping[str, object] = field(default_factory=dict)
+    """What a run may choose, such as a device, with the defaults."""
     seeds: int = 20
     chance: float | None = None
     axis: str = ""
-    """The part of the setting that is plotted along x. With none, the figure has bars."""
+    """The part of the setting that is plotted along x. With none there are bars, and `a|b` gives
+    a panel for each."""
     shown: str = ""
     """The settings that are plotted, such as `dim=1024`."""
+    picture: Callable[["Axes"], object] | None = None
+    """Draws one more panel."""
+    headlines: Sequence["Pick"] = ()
+    """The figures that a summary gives."""
     derive: Callable[[Mapping[Cell, float]], Mapping[Cell, float]] | None = None
     """Figures that follow from the means over seeds, such as a knee or a ratio."""
     remarks: str = ""

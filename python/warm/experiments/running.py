@@ -6,6 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class Result:
     """Their means, and what the experiment derives from those."""
     costs: Mapping[tuple[str, str], Cost]
     seconds: float
+    options: Mapping[str, object]
 
     @property
     def passed(self) -> bool | None:
@@ -70,16 +72,21 @@ def run(
     quick: bool = False,
     jobs: int = -1,
     progress: Callable[[float], object] | None = None,
+    **options: object,
 ) -> Result:
     """Run every seed through joblib, so under `joblib.parallel_config("dask")` on a cluster.
 
     `jobs` is the seeds that run at once, by default one for each core. `progress` is told the
-    share that is done.
+    share that is done. `options` replace the experiment's own.
     """
+    if unknown := options.keys() - experiment.options.keys():
+        raise TypeError(f"{experiment.name} has no option {min(unknown)}")
+    options = {**experiment.options, **options}
+    one_seed = partial(experiment.trial, **options)
     seeds = range(QUICK_SEEDS if quick else experiment.seeds)
 
     def run_all() -> list[list[Observation]]:
-        tasks, trials = (delayed(_trial)(experiment.trial, seed, quick) for seed in seeds), []
+        tasks, trials = (delayed(_trial)(one_seed, seed, quick) for seed in seeds), []
         for trial in Parallel(jobs, return_as="generator", batch_size=1)(tasks):
             trials.append(trial)
             if progress:
@@ -90,7 +97,7 @@ def run(
     values, costs = _gather(experiment, trials)
     figures = {cell: statistics.estimate(each) for cell, each in values.items()}
     figures |= _derived(experiment, values, len(seeds))
-    return Result(experiment, seeds, quick, values, figures, costs, seconds)
+    return Result(experiment, seeds, quick, values, figures, costs, seconds, options)
 
 
 def _trial(trial: Callable[..., object], seed: int, quick: bool) -> list[Observation]:

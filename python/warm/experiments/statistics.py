@@ -66,3 +66,17 @@ def auc(members: ArrayLike, strangers: ArrayLike) -> float:
 def separation(members: ArrayLike, strangers: ArrayLike) -> dict[str, float]:
     """Both measures, since d′ alone misleads where scores are not Gaussian."""
     return {"d_prime": d_prime(members, strangers), "auc": auc(members, strangers)}
+
+
+def orders_saved(costs: ArrayLike, ours: ArrayLike, baseline: ArrayLike) -> float:
+    """The powers of ten by which one loss curve lies left of another, over the same costs.
+
+    Two parallel lines are fitted to loss against the logarithm of the cost. If the loss does not
+    fall with the cost, nothing is saved, and if it barely does, the result is held to ±9.
+
+    >>> round(orders_saved([1, 10, 100], ours=[4, 3, 2], baseline=[6, 5, 4]), 9)
+    2.0
+    """
+    both = np.array([ours, baseline], np.float64)
+    fall = -np.polyfit(np.log10(np.asarray(costs)), both.mean(axis=0), 1)[0]
+    return float(np.clip((both[1] - both[0]).mean() / fall, -9, 9)) if fall > 0 else 0.0

@@ -5,9 +5,10 @@
 
 from typing import TYPE_CHECKING
 
+from warm.learn.embeddings import hrr_embeddings
 from warm.learn.model import UnfamiliarWarning
 
-__all__ = ["PhaseClassifier", "UnfamiliarWarning"]
+__all__ = ["PhaseClassifier", "UnfamiliarWarning", "hrr_embeddings"]
 
 if TYPE_CHECKING:
     from warm.learn.classifier import PhaseClassifier

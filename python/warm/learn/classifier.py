@@ -8,15 +8,15 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from warm._extras import missing
+
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils import check_scalar
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
-    raise ImportError(
-        "PhaseClassifier needs scikit-learn 1.6 or newer: pip install 'warm-vsa[learn]'"
-    ) from error
+    raise ImportError(missing("scikit-learn 1.6 or newer", "learn")) from error
 
 from warm import _core
 from warm.learn.model import Array, Model, UnfamiliarWarning

@@ -67,7 +67,7 @@ pub fn reserve<T>(len: u128) -> Result<Vec<T>> {
 }
 
 /// Zeros that take memory only where they are touched.
-pub(crate) fn lazy_zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+pub fn lazy_zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     bytemuck::allocation::try_zeroed_vec(len)
         .map_err(|()| Error::Allocation(len as u128 * size_of::<T>() as u128))
 }

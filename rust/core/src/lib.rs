@@ -7,6 +7,7 @@ pub mod buffer;
 pub mod classify;
 pub mod codebook;
 pub mod coded;
+pub mod context;
 pub mod decode;
 pub mod direction;
 pub mod encode;

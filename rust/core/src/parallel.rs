@@ -175,8 +175,18 @@ pub fn sort<T: Ord + Send>(items: &mut [T], work_each: usize) {
 
 /// Calls `fill` with the index and the contents of each `width`-long row of `out`.
 pub fn fill_rows<T: Send>(out: &mut [T], width: usize, fill: impl Fn(usize, &mut [T]) + Sync) {
+    fill_heavy_rows(out, width, 1, fill);
+}
+
+/// The same, where an element takes `weight` times the work of touching one dimension.
+pub fn fill_heavy_rows<T: Send>(
+    out: &mut [T],
+    width: usize,
+    weight: usize,
+    fill: impl Fn(usize, &mut [T]) + Sync,
+) {
     let visit = |(index, row)| fill(index, row);
-    match plan(out.len() / width, width) {
+    match plan(out.len() / width, width * weight) {
         Some((pool, step)) => pool
             .install(|| out.par_chunks_mut(width).enumerate().with_min_len(step).for_each(visit)),
         None => out.chunks_mut(width).enumerate().for_each(visit),

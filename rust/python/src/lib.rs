@@ -7,6 +7,7 @@ mod classifier;
 mod codebook;
 mod coded;
 mod compound;
+mod context;
 mod encoder;
 mod error;
 mod factor;
@@ -82,6 +83,7 @@ mod _core {
         classifier::{Classifier, Landmarks},
         codebook::Codebook,
         coded::Coded,
+        context::context_embeddings,
         dims_for_recall,
         encoder::Encoder,
         error::{CapacityWarning, StoreError, VerificationError},

@@ -137,6 +137,7 @@ macro_rules! whole_arguments {
 whole_arguments!(active: usize, bits: usize, blocks: usize, count: usize, coupling: usize);
 whole_arguments!(dim: usize, hop: u64, items: u64, k: usize, levels: usize);
 whole_arguments!(max_sweeps: u64, seed: u64, shift: i64);
+whole_arguments!(partners: usize, vocab_size: usize, width: usize, window: usize);
 
 pub fn seed_or_random(py: Python<'_>, given: Option<&Bound<'_, PyAny>>) -> PyResult<u64> {
     match given {

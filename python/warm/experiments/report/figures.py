@@ -27,24 +27,31 @@ def draw(result: Result) -> bytes:
     cells = [cell for cell in result.values if cell.metric == experiment.metric] or [*result.values]
     # A quick run may lack the settings that are meant to be shown.
     cells = [cell for cell in cells if cell.matches("*", experiment.shown, "*")] or cells
-    on_axis = [cell for cell in cells if _is_number(cell.parts.get(experiment.axis, ""))]
     theirs = {identity(one.cell): one.published for one in compare(result)}
     published = {cell: theirs[identity(cell)] for cell in cells if identity(cell) in theirs}
-    figure = Figure(figsize=(8, 3.8), layout="constrained")
-    axes = figure.subplots()
-    if on_axis:
-        _lines(axes, result, on_axis, published)
-    else:
+    along = {
+        axis: on_axis
+        for axis in experiment.axis.split("|")
+        if (on_axis := [cell for cell in cells if _is_number(cell.parts.get(axis, ""))])
+    }
+    count = max(len(along), 1) + (experiment.picture is not None)
+    figure = Figure(figsize=(5.5 + 2.5 * count, 3.8), layout="constrained")
+    panels = figure.subplots(1, count, squeeze=False)[0]
+    for axes, (axis, on_axis) in zip(panels, along.items(), strict=False):
+        _lines(axes, result, axis, on_axis, published)
+    first = panels[0]
+    if not along:
         figure.set_figheight(1.3 + 0.24 * min(len(cells), _MOST_BARS))
-        _bars(axes, result, cells[:_MOST_BARS], published)
+        _bars(first, result, cells[:_MOST_BARS], published)
+    if experiment.picture:
+        experiment.picture(panels[-1])
     if published:
-        axes.scatter(
-            [], [], marker="o", facecolors="none", edgecolors="black", label="as published"
-        )
-    if axes.get_legend_handles_labels()[0]:
-        figure.legend(loc="outside right upper", frameon=False)
-    axes.set_title(f"{experiment.name}   {_shared(on_axis or cells)}", loc="left")
-    axes.spines[["top", "right"]].set_visible(False)
+        first.scatter([], [], facecolors="none", edgecolors="black", label="as published")
+    if (entries := first.get_legend_handles_labels())[0]:
+        figure.legend(*entries, loc="outside right upper", frameon=False)
+    first.set_title(f"{experiment.name}   {_shared(next(iter(along.values()), cells))}", loc="left")
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=100, metadata={"Software": None})
     return picture.getvalue()
@@ -77,8 +84,10 @@ def _label(cell: Cell, left_out: set[str]) -> str:
     return ", ".join([cell.arm, *(f"{k}={v}" for k, v in cell.parts.items() if k not in left_out)])
 
 
-def _lines(axes: Axes, result: Result, cells: list[Cell], published: dict[Cell, float]) -> None:
-    axis, kinds = result.experiment.axis, {arm.name: arm.kind for arm in result.experiment.arms}
+def _lines(
+    axes: Axes, result: Result, axis: str, cells: list[Cell], published: dict[Cell, float]
+) -> None:
+    kinds = {arm.name: arm.kind for arm in result.experiment.arms}
     lines, left_out = defaultdict(list), _common(cells) | {axis}
     for cell in cells:
         lines[_label(cell, left_out)].append(cell)

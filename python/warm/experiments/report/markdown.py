@@ -12,7 +12,8 @@ from warm.experiments.statistics import Estimate
 
 _SOURCES = (
     "The published figures and protocols are from `writerslogic/holographic-memory` (binding, "
-    'phase memory, resonators and capacity), "Mnemonics" in `aphorion/heatherdb`, and '
+    'phase memory, resonators and capacity), "Mnemonics" in `aphorion/heatherdb`, '
+    '"Gate 1" in `anttiluode/NextLevel`, and '
     '"Compositional Substrate as a Data-Efficiency Substitute for Parameter Scale" by psiloceyeben.'
 )
 _READING = (
@@ -25,7 +26,10 @@ _COLUMNS = (
     "Ours is a mean over seeds, with its 95% interval. Effect is Cohen's d against the first arm. "
     "Time is for one query on one thread, and bytes are all that the arm stores."
 )
-_NAMES = ("Arm", "Setting", "Metric")
+_HEADS = (
+    *("Arm", "Setting", "Metric", "Published:", "Ours:", "Agrees"),
+    *("Effect:", "Chance:", "Time:", "Bytes:"),
+)
 _HOLDS = {True: "holds", False: "does not hold", None: "was not measured"}
 
 
@@ -45,11 +49,11 @@ def report(results: Sequence[Result], skipped: Mapping[str, str]) -> str:
 
 def summary_page(results: Sequence[Result], pictures: Mapping[str, Result]) -> str:
     origin = "`make results` writes this page. See also [Experiments](experiments.md)."
-    parts = ["# Results", origin, *_summary(results, is_linked=False)]
+    parts = ["# Results", origin, *_summary(results, is_linked=False), _COLUMNS]
     for path, result in pictures.items():
         experiment = result.experiment
         parts += [f"## {experiment.name}", plain(f"{experiment.question} {experiment.remarks}")]
-        parts += [f"![{plain(experiment.metric)} for each arm]({path})"]
+        parts += [f"![{plain(experiment.metric)} for each arm]({path})", *_headlines(result)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -89,14 +93,15 @@ def _section(result: Result) -> list[str]:
     parts = [
         f"## {experiment.name}",
         f"**Question.** {plain(experiment.question)}",
-        f"**Method.** {plain(experiment.method)} There are {len(result.seeds)} seeds.",
+        f"**Method.** {plain(experiment.method)} {_how_run(result)}",
         _table(["Arm", "Kind", "What it is"], arms),
         f"![{plain(experiment.metric)} for each arm](figures/{experiment.name}.png)",
         f"**Verdict: {result.verdict}.** {plain(experiment.remarks)}",
         f"- The pass condition {_HOLDS[result.passed]}: {plain(experiment.passes)}.\n"
         f"- The kill condition {_HOLDS[result.killed]}: {plain(experiment.kills)}.",
+        *_headlines(result)[:1],
         _table(
-            [*_NAMES, "Published:", "Ours:", "Agrees", "Effect:", "Chance:", "Time:", "Bytes:"],
+            _HEADS,
             (_row(result, cell, theirs.get(identity(cell))) for cell in _in_order(result)),
         ),
     ]
@@ -107,6 +112,20 @@ def _section(result: Result) -> list[str]:
     ]
     left = [(figure.cell, reason) for figure, reason in not_compared(result)]
     return parts + _reasons("Figures that differ", differing) + _reasons("Not compared", left)
+
+
+def _how_run(result: Result) -> str:
+    chosen = (f" The {name} option is {value}." for name, value in result.options.items() if value)
+    return plain(
+        f"There are {len(result.seeds)} seeds, which took {result.seconds:,.0f} s.{''.join(chosen)}"
+    )
+
+
+def _headlines(result: Result) -> list[str]:
+    experiment, theirs = result.experiment, {identity(one.cell): one for one in compare(result)}
+    picked = (pick.among(result.figures, experiment.metric) for pick in experiment.headlines)
+    rows = [_row(result, cell, theirs.get(identity(cell))) for cells in picked for cell in cells]
+    return [_table(_HEADS, rows), _how_run(result)] if rows else []
 
 
 def _in_order(result: Result) -> list[Cell]:
@@ -125,8 +144,8 @@ def _row(result: Result, cell: Cell, theirs: Comparison | None) -> list[str]:
         ("yes" if theirs.agrees else "**no**") if theirs else "",
         "" if effect is None else f"{effect:+.1f}",
         "" if chance is None else _number(chance),
-        _duration(cost.seconds) if cost else "",
-        f"{cost.nbytes:,.0f}" if cost else "",
+        _duration(cost.seconds) if cost and cost.seconds else "",
+        f"{cost.nbytes:,.0f}" if cost and (cost.nbytes or cost.seconds) else "",
     ]
 
 

@@ -5,6 +5,7 @@ import platform
 import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from warm.experiments.running import Result
 
 
 def versions() -> dict[str, str]:
-    packages = {name: version(name) for name in ("numpy", "scipy", "scikit-learn", "joblib")}
+    optional = filter(find_spec, ["torch"])
+    names = ("numpy", "scipy", "scikit-learn", "joblib", *optional)
+    packages = {name: version(name) for name in names}
     return {"warm": warm.__version__, "python": platform.python_version(), **packages}
 
 
@@ -54,6 +57,7 @@ def _experiment(result: Result) -> dict[str, Any]:
         "arms": [vars(arm) for arm in experiment.arms],
         "seeds": [*result.seeds],
         "quick": result.quick,
+        "options": {name: str(value) for name, value in result.options.items() if value},
         "passes": {"condition": str(experiment.passes), "holds": result.passed},
         "kills": {"condition": str(experiment.kills), "holds": result.killed},
         "verdict": result.verdict,

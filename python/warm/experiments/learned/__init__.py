@@ -1,0 +1,1 @@
+"""The studies that train networks. `declarations` can be imported without torch."""
