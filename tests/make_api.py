@@ -19,7 +19,7 @@ MODULES = {
     "warm.sparse": "sparse.md",
     "warm.learn": "classifier.md",
     "warm.plots": "guide.md#plots",
-    "warm.distributed": "stores.md#building-on-a-cluster",
+    "warm.distributed": "distributed.md",
     "warm.experiments": "experiments.md#your-own-experiment",
     "warm.experiments.report": "experiments.md#the-report",
 }
