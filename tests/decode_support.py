@@ -1,18 +1,16 @@
 """What the tests of joint decoding, quantized and solved fields and the coded store share."""
 
-import signal
 import warnings
 from typing import NamedTuple
 
 import numpy as np
-import pytest
 
 import warm
+from support import ctrl_c
 from warm import CodedStore, Field, HolographicMemory
 
 DIM, VALUES = 1024, 64
 SEEDS = range(20)
-needs_timers = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 
 
 def random_values(count, seed=0, choices=VALUES):
@@ -86,15 +84,8 @@ def interrupt(job):
             raise KeyboardInterrupt
 
     warm.set_threads(1)
-    handler = signal.signal(signal.SIGVTALRM, press)
-    try:
-        with pytest.raises(KeyboardInterrupt) as caught:  # noqa: PT012
-            # This timer counts CPU time, so it fires inside the call however busy the machine is.
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.02)
-            job()
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, handler)
+    with ctrl_c(0.02, every=0.02, press=press) as caught:
+        job()
     return caught.traceback[-2].name
 
 

@@ -17,8 +17,6 @@ from warm._core import Storage, blake3
 from warm.store import connection
 from warm.store.draft import drafting
 
-needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-
 EPOCH = np.datetime64("2024-01-01T00:00:00")
 # For each encoder, a key for any whole number. Other numbers give other keys.
 KEYS = {
@@ -52,7 +50,6 @@ def insert_range(store, keys):
 
 
 both_memories = pytest.mark.parametrize("make", [growing, holographic])
-past_capacity = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
 
 
 def saved(memory, folder, name="m.warm"):

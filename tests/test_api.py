@@ -10,14 +10,10 @@ from hypothesis import strategies as st
 
 import warm
 from decode_support import KINDS, LABELS, NAMES
+from support import both_classes, typed
 from warm import Codebook, HolographicMemory, PhaseVector, PhaseVectorMemory, encode
 
-BOTH = pytest.mark.parametrize("memory", [PhaseVectorMemory, HolographicMemory])
 VALUES = [1, 1.0, True, "1", b"1", 0, 0.0, False, "", b"", 2**64, -(10**400), 5e-324, -np.inf, "\0"]
-
-
-def typed(values):
-    return [(type(value), value) for value in values]
 
 
 @pytest.mark.parametrize("module", [warm, encode, warm.sparse])
@@ -48,7 +44,7 @@ def test_values_come_back_with_their_type(make, tmp_path):
         assert typed(twin.recall(key + 0.1).value for key in keys) == typed(VALUES)
 
 
-@BOTH
+@both_classes
 @given(value=st.integers() | st.floats(allow_nan=False) | st.text() | st.binary() | st.booleans())
 def test_any_value_comes_back(memory, value):
     mem = memory()
@@ -56,7 +52,7 @@ def test_any_value_comes_back(memory, value):
     assert typed([copy.copy(mem).recall("key").value]) == typed([value])
 
 
-@BOTH
+@both_classes
 @pytest.mark.parametrize(
     "scalar",
     [np.int8(-1), np.uint64(2**63), np.float32(0.1), np.True_, np.str_("é"), np.bytes_(b"a")],
@@ -69,7 +65,7 @@ def test_numpy_scalars_count_as_their_python_kind(memory, scalar):
     assert typed(mem.recall_many([0, 1]).values) == typed([scalar.item()] * 2)
 
 
-@BOTH
+@both_classes
 def test_settings_are_readable_and_travel_with_the_memory(memory):
     def settings(mem):
         return mem.encoder, mem.dim, mem.seed, mem.error_rate, mem.min_score
@@ -82,7 +78,7 @@ def test_settings_are_readable_and_travel_with_the_memory(memory):
     assert memory(encode.Text()).min_score == encode.Text().min_score
 
 
-@BOTH
+@both_classes
 def test_the_digest_covers_every_setting_and_fact(memory):
     def digest(facts=((1, "a"),), **settings):
         mem = memory(**{"resolution": 1} | settings)

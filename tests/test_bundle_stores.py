@@ -12,13 +12,12 @@ import pytest
 
 import warm
 from store_support import abandon, check_agreement, forge, parts_of, saved, skip_syncing, sql
+from support import both_bundles
 from warm import CapacityWarning, Event, StoreError, VerificationError
 from warm.sparse import BloomBundle, CountingBundle, SparseVector
 
 VECTORS = SparseVector.random(300, seed=1)
 ITEMS = ["Lima", b"Oslo", 7, 2**70, VECTORS[0]]
-
-both_bundles = pytest.mark.parametrize("kind", [BloomBundle, CountingBundle])
 
 
 @pytest.fixture(autouse=True)

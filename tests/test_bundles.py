@@ -1,6 +1,5 @@
 """Bloom and counting bundles, in memory."""
 
-import signal
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support import both_bundles, ctrl_c, needs_timers
 from warm import CapacityWarning, HolographicMemory, PhaseVector
 from warm.sparse import BlockVector, BloomBundle, CountingBundle, SparseVector
 
 VECTORS = SparseVector.random(600, seed=1)
 
-both_bundles = pytest.mark.parametrize("kind", [BloomBundle, CountingBundle])
 labels = st.integers() | st.text() | st.binary()
 
 
@@ -264,7 +263,7 @@ def test_a_bad_item_is_named_and_changes_nothing(kind, item, error, message):
     assert state(bundle) == before
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+@needs_timers
 @pytest.mark.parametrize(
     "make",
     [lambda: range(10**7), lambda: np.arange(10**6), lambda: SparseVector.random(10**6, seed=1)],
@@ -273,15 +272,8 @@ def test_a_bad_item_is_named_and_changes_nothing(kind, item, error, message):
 def test_ctrl_c_in_a_long_update_changes_nothing(make):
     bundle, items = filled(CountingBundle, ["kept"]), make()
     before = state(bundle)
-    # This timer counts CPU time, so it fires inside the call however busy the machine is.
-    handler = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
-            bundle.update(items)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, handler)
+    with ctrl_c(0.001):
+        bundle.update(items)
     assert state(bundle) == before
 
 

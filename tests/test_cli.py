@@ -4,9 +4,7 @@ import csv
 import io
 import json
 import os
-import sqlite3
 import sys
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -17,9 +15,10 @@ from hypothesis import strategies as st
 
 import warm
 from decode_support import KINDS, LABELS, NAMES
+from store_support import sql
+from support import both_bundles
 from test_cli_support import build, call, in_empty_folder, refusal, succeed, write  # noqa: F401
 from warm import HolographicMemory, PhaseVectorMemory, encode
-from warm.sparse import BloomBundle, CountingBundle
 
 WEATHER = "degrees,feel\n-5,icy\n20,cool\n30,warm\n40,hot\n"
 
@@ -194,8 +193,7 @@ def test_info():
 
 
 def test_repair_rebuilds_damaged_fields(weather):
-    with closing(sqlite3.connect("t.warm")) as db, db:
-        db.execute("UPDATE pages SET body = zeroblob(length(body))")
+    sql("t.warm", "UPDATE pages SET body = zeroblob(length(body))")
     assert call("verify t.warm").status == 1
     assert succeed("repair t.warm -o new.warm").strip() == weather.digest()
     assert warm.verify("new.warm").facts == 4
@@ -294,8 +292,7 @@ def test_every_kind_is_described_verified_compacted_and_repaired(kind, expected)
     assert info.items() >= (expected | {"facts": 12, "digest": digest}).items()
     assert succeed("compact t.warm").strip() == digest
     assert json.loads(succeed(f"verify t.warm --json --expect {digest}"))["ok"]
-    with closing(sqlite3.connect("t.warm")) as db, db:
-        db.execute("UPDATE pages SET body = zeroblob(length(body) + 1)")
+    sql("t.warm", "UPDATE pages SET body = zeroblob(length(body) + 1)")
     assert call("verify t.warm").status == 1
     assert succeed("repair t.warm -o new.warm").strip() == digest
 
@@ -344,9 +341,6 @@ def test_a_command_for_memories_names_a_coded_store(command):
     assert "holds a CodedStore, and this command takes a memory" in refusal(command)
 
 
-both_bundles = pytest.mark.parametrize("kind", [BloomBundle, CountingBundle])
-
-
 def saved_bundle(kind, items, name="t.warm", seed=3):
     bundle = kind(dim=1000, active=5, seed=seed)
     bundle.update(items)
@@ -362,8 +356,7 @@ def test_a_bundle_is_described_verified_compacted_and_repaired(kind):
     assert json.loads(succeed("info t.warm --json")).items() >= (expected | {"facts": 3}).items()
     assert succeed("compact t.warm").strip() == digest
     assert json.loads(succeed(f"verify t.warm --json --expect {digest}"))["ok"]
-    with closing(sqlite3.connect("t.warm")) as db, db:
-        db.execute("UPDATE pages SET body = zeroblob(length(body))")
+    sql("t.warm", "UPDATE pages SET body = zeroblob(length(body))")
     assert call("verify t.warm").status == 1
     assert succeed("repair t.warm -o new.warm").strip() == digest
 

@@ -10,14 +10,11 @@ from hypothesis import strategies as st
 
 import warm
 from decode_support import on_every_machine, strangers
+from support import typed
 from warm import CodedStore
 
 KEYS = st.integers() | st.text() | st.binary()
 VALUES = KEYS | st.booleans() | st.floats(allow_nan=False)
-
-
-def typed(values):
-    return [(type(value), value) for value in values]
 
 
 @given(st.dictionaries(KEYS, VALUES))

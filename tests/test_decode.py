@@ -12,16 +12,16 @@ from decode_support import (
     at_load,
     filled,
     interrupt,
-    needs_timers,
     on_every_machine,
     shares,
     strangers,
     with_lost,
     with_noise,
 )
+from support import needs_timers, past_capacity
 from warm import Codebook, Field, HolographicMemory, PhaseVector, encode
 
-pytestmark = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
+pytestmark = past_capacity
 DIMS = np.arange(DIM)
 SPREADS = [{"ladder_db": 24}, {"coupling": 16}, {"ladder_db": 12, "coupling": 4}]
 spread = pytest.mark.parametrize("design", SPREADS, ids=str)

@@ -10,6 +10,7 @@ import pytest
 from scipy.spatial import cKDTree
 
 import warm
+from support import both_classes
 from warm import HolographicMemory, PhaseVectorMemory, encode
 
 MANY = 100_000
@@ -127,10 +128,7 @@ def test_an_overloaded_field_abstains_and_warns_once_with_a_dim_that_would_do(va
     assert share_right(larger.recall_many(keys), keys % 64) >= 0.99
 
 
-BOTH = pytest.mark.parametrize("memory", [PhaseVectorMemory, HolographicMemory])
-
-
-@BOTH
+@both_classes
 @pytest.mark.parametrize("start", [1_700_000_000, 1_700_000_000.25])
 def test_unix_times_30_seconds_apart_stay_distinct(memory, start):
     times = start + 30 * np.arange(40)
@@ -139,7 +137,7 @@ def test_unix_times_30_seconds_apart_stay_distinct(memory, start):
     assert mem.recall_many(times + 5).values == list(range(40))
 
 
-@BOTH
+@both_classes
 def test_datetimes_30_seconds_apart_stay_distinct(memory):
     times = [datetime.fromtimestamp(1_700_000_000 + 30 * step, UTC) for step in range(40)]
     mem = memory(encode.Time(timedelta(seconds=30)))
@@ -147,7 +145,7 @@ def test_datetimes_30_seconds_apart_stay_distinct(memory):
     assert mem.recall_many(time - timedelta(seconds=5) for time in times).values == list(range(40))
 
 
-@BOTH
+@both_classes
 @pytest.mark.parametrize(
     ("encoder", "east", "west"),
     [(encode.Angle(1), 179.95, -179.95), (encode.Geo(100), (0, 179.95), (0, -179.95))],
@@ -161,7 +159,7 @@ def test_the_two_sides_of_the_date_line_are_neighbours(memory, encoder, east, we
     assert found.score > 0.9
 
 
-@BOTH
+@both_classes
 @pytest.mark.parametrize("gap", [256, 2**32])
 def test_keys_a_power_of_two_apart_are_unrelated(memory, gap):
     mem = memory(resolution=1)
@@ -170,7 +168,7 @@ def test_keys_a_power_of_two_apart_are_unrelated(memory, gap):
     assert abs(warm.similarity(mem.encoder.encode(5), mem.encoder.encode(5 + gap))) < 0.05
 
 
-@BOTH
+@both_classes
 @pytest.mark.parametrize("encoder", [encode.Text(), encode.Symbol()], ids=repr)
 def test_any_script_works_as_key_and_as_value(memory, encoder):
     keys, values = ["Zürich", "Москва", "東京"], ["Москва", "東京", "Zürich"]

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import warm
-from store_support import KEYS, growing, past_capacity, saved, sql
+from store_support import KEYS, growing, saved, sql
+from support import past_capacity
 from warm import HolographicMemory, PhaseVectorMemory, encode
 
 distributed = pytest.importorskip("distributed")

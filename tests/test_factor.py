@@ -1,6 +1,5 @@
 """factorize and unbundle, with default settings unless a test is about one."""
 
-import os
 import pathlib
 import signal
 from collections import Counter
@@ -11,6 +10,7 @@ import numpy as np
 import pytest
 
 import warm
+from support import needs_timers
 from warm import Codebook, Field, PhaseVector, bundle, encode, factorize, unbundle
 
 DIM = 1024
@@ -270,7 +270,7 @@ def test_the_bar_goes_to_standard_error(capsys):
     assert (out, "100%" in err) == ("", True)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs interval timers")
+@needs_timers
 @pytest.mark.parametrize("count", [1, 8])
 @pytest.mark.parametrize("sizes", [[48] * 3, [1000] * 5], ids=["resonator", "exact"])
 def test_ctrl_c_stops_a_search(count, sizes):

@@ -19,6 +19,7 @@ from store_support import (
     saved,
     sql,
 )
+from support import past_capacity
 from warm import HolographicMemory, PhaseVectorMemory, StoreError, VerificationError, encode
 from warm.store.draft import drafting
 
@@ -99,7 +100,7 @@ def test_saving_where_no_file_can_be_is_a_store_error(name, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [PhaseVectorMemory, HolographicMemory])
-@pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
+@past_capacity
 def test_compacting_erases_what_was_removed(kind, tmp_path, monkeypatch):
     # As in most builds of SQLite, which leave deleted rows in the file.
     monkeypatch.setattr("warm.store.handle.WRITING", ("secure_delete = OFF",))

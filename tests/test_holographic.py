@@ -5,6 +5,7 @@ import string
 import numpy as np
 import pytest
 
+from support import past_capacity
 from warm import (
     CapacityWarning,
     Codebook,
@@ -16,7 +17,6 @@ from warm import (
     encode,
 )
 
-OVERLOADED = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
 DIM = 1000
 BOOKS = {
     "undeclared": lambda seed: None,
@@ -94,7 +94,7 @@ def test_correct_leaves_no_trace_of_the_old_value(capitals):
     assert capitals.digest() == before
 
 
-@OVERLOADED
+@past_capacity
 def test_past_capacity_correct_needs_the_old_value():
     holo, right = HolographicMemory(dim=256), HolographicMemory(dim=256)
     holo.insert_many(range(100), [0] * 100)
@@ -114,7 +114,7 @@ def test_with_field_gives_a_read_only_memory_that_stands_alone(capitals):
     assert not {"insert", "insert_many", "remove", "merge", "correct"} & set(dir(frozen))
 
 
-@OVERLOADED
+@past_capacity
 def test_the_size_is_fixed():
     holo = HolographicMemory(dim=1024, values=range(64))
     holo.insert(0, 0)
@@ -142,7 +142,7 @@ def share_recalled(book, key_levels, load, rng):
     return np.mean(right)
 
 
-@OVERLOADED
+@past_capacity
 @pytest.mark.parametrize("book", BOOKS)
 def test_capacity_is_safe_and_not_timid(book, rng):
     assert share_recalled(book, 256, 1, rng) >= 0.99
@@ -173,7 +173,7 @@ DAMAGE = {
 }
 
 
-@OVERLOADED
+@past_capacity
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("levels", [2, 256])
 @pytest.mark.parametrize("book", ["undeclared", "declared", "two-level hashed", "two-level walsh"])
@@ -188,7 +188,7 @@ def test_strangers_are_answered_within_the_error_rate(book, levels, damage, rng)
     assert damaged.recall_many(strangers).found.mean() <= 0.01
 
 
-@OVERLOADED
+@past_capacity
 def test_the_error_rate_sets_the_threshold():
     rates = []
     for error_rate in (0.001, 0.05, 0.5):
@@ -206,7 +206,7 @@ def test_facts_survive_the_loss_of_half_the_field(damage, rng):
     assert damaged.recall_many(range(8)).values == list(range(8))
 
 
-@OVERLOADED
+@past_capacity
 @pytest.mark.parametrize("spacing", [0.01, 1, 256])
 @pytest.mark.parametrize("facts", [100, 5000])
 def test_numbers_far_from_every_key_are_answered_within_the_error_rate(facts, spacing, rng):

@@ -22,10 +22,10 @@ from store_support import (
     cap_memory,
     check_agreement,
     growing,
-    needs_fork,
     saved,
     skip_syncing,
 )
+from support import ctrl_c, needs_fork
 from test_structured_keys import KINDS
 from warm import Metabolism, PhaseVectorMemory, StoreError, encode
 
@@ -325,10 +325,7 @@ def test_ctrl_c_changes_nothing(call):
     def interrupt():
         upkeep, cues = Metabolism(growing(60_000), 10), np.arange(30_000) + 0.1
         gc.disable()  # whose callbacks would swallow the interrupt
-        # This timer counts CPU time, so it fires inside the call however busy the machine is.
-        signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
+        with ctrl_c(0.01):
             upkeep.cycle() if call == "cycle" else upkeep.recall_many(cues)
         return len(upkeep.memory), upkeep.clock
 

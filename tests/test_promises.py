@@ -15,9 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import warm
+from support import past_capacity
 from warm import Codebook, HolographicMemory, PhaseVectorMemory, encode
 
-pytestmark = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
+pytestmark = past_capacity
 
 VALUES = [0, 1, 1.0, True, "", "東京", b"1", -(10**30)]
 WORDS = [

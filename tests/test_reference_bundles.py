@@ -11,12 +11,13 @@ import warm
 from reference import blocks, bundles, records, sparse, verifier
 from reference.atoms import atom
 from reference.notation import hashed, u32, u64
+from support import past_capacity
 from test_reference_files import actions, reseal
 from test_reference_sparse import WIDTHS, batch_of, drawn
 from test_reference_support import LABELS, each_kernel
 from warm.sparse import BlockVector, BloomBundle, CountingBundle, SparseVector
 
-pytestmark = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
+pytestmark = past_capacity
 
 REFERENCES = {BloomBundle: bundles.Bloom, CountingBundle: bundles.Counting}
 ITEMS = [label for label in LABELS if type(label) in (int, str, bytes)]

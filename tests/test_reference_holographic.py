@@ -8,6 +8,7 @@ from reference import records
 from reference.atoms import atom
 from reference.holographic import Holographic
 from reference.memory import FROZEN
+from support import past_capacity
 from test_reference_support import (
     DIMS,
     ENCODERS,
@@ -21,7 +22,7 @@ from test_reference_support import (
 )
 
 # Overfull memories must agree too.
-pytestmark = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
+pytestmark = past_capacity
 
 
 def compare(recipe, dim, keys, values, cues, books=(None, None), removed=0, **settings):

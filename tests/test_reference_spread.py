@@ -7,6 +7,7 @@ import warm
 from reference import quantized, records, verifier
 from reference.atoms import atom
 from reference.holographic import Holographic
+from support import past_capacity
 from test_reference_files import reseal, verified
 from test_reference_holographic import compare
 from test_reference_support import (
@@ -18,7 +19,7 @@ from test_reference_support import (
     exactly,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
+pytestmark = past_capacity
 
 BOOKS = [None, "hashed", "given", "walsh"]
 SPREADS = [{"ladder_db": 18.5}, {"coupling": 6}, {"ladder_db": 12, "coupling": 4}]

@@ -7,6 +7,7 @@ import warm
 from reference import encoders, structured
 from reference.growing import Growing
 from reference.holographic import Holographic
+from support import past_capacity
 from test_reference_files import verified
 from test_reference_support import (
     SYLLABLES,
@@ -16,7 +17,7 @@ from test_reference_support import (
     exactly,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
+pytestmark = past_capacity
 
 SYMBOL, TEXT, NUMBER = ["Symbol"], ["Text"], ["Number", 1]
 RECIPES = {

@@ -2,17 +2,16 @@
 
 import os
 import pickle
-import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import warm
-from warm import HolographicMemory, PhaseVectorMemory, encode
+from support import both_classes, ctrl_c, needs_fork, needs_timers, past_capacity
+from warm import PhaseVectorMemory, encode
 
-pytestmark = pytest.mark.filterwarnings("ignore::warm.CapacityWarning")
-BOTH = pytest.mark.parametrize("memory", [PhaseVectorMemory, HolographicMemory])
+pytestmark = past_capacity
 
 FINGERPRINT = """
 import warm
@@ -26,7 +25,7 @@ def fingerprint():
 """
 
 
-@BOTH
+@both_classes
 def test_threads_may_share_a_memory(memory):
     mem, expected = memory(resolution=1), memory(resolution=1)
     expected.insert_many(range(8000), np.arange(8000) % 5)
@@ -48,7 +47,7 @@ def test_threads_may_share_a_memory(memory):
     assert mem.recall_many(cues, force=True) == expected.recall_many(cues, force=True)
 
 
-@BOTH
+@both_classes
 def test_a_reader_never_sees_half_a_batch(memory):
     mem, sizes = memory(resolution=1), set()
     with ThreadPoolExecutor(1) as pool:
@@ -60,7 +59,7 @@ def test_a_reader_never_sees_half_a_batch(memory):
     assert len(mem) == 40_000
 
 
-@BOTH
+@both_classes
 def test_a_generator_may_read_the_memory_that_it_feeds(memory):
     mem = memory(encode.Text())
     mem.insert("Lima", "PE")
@@ -68,7 +67,7 @@ def test_a_generator_may_read_the_memory_that_it_feeds(memory):
     assert mem.recall("Cusco").value == "PE"
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@needs_fork
 def test_a_fork_works_after_the_pool_has_run(python):
     script = """
 import os, signal
@@ -82,21 +81,14 @@ print(os.wait()[1], fingerprint() == parents)
     assert python("-c", FINGERPRINT + script).stdout.split() == ["0", "True"]
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
-@BOTH
+@needs_timers
+@both_classes
 def test_ctrl_c_in_a_long_insert_changes_nothing(memory):
     mem, keys = memory(resolution=1), np.arange(300_000)
     mem.insert_many([5, 6], ["five", "six"])
     before, values = (mem.digest(), mem.top(5.4)), keys % 7
-    # This timer counts CPU time, so it fires inside the call however busy the machine is.
-    handler = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt) as caught:  # noqa: PT012
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
-            mem.insert_many(keys, values)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, handler)
+    with ctrl_c(0.02) as caught:
+        mem.insert_many(keys, values)
     assert caught.traceback[-1].name == "insert_many"
     assert (mem.digest(), mem.top(5.4)) == before
 

@@ -9,11 +9,11 @@ from decode_support import (
     SEEDS,
     at_load,
     interrupt,
-    needs_timers,
     on_every_machine,
     random_values,
     shares,
 )
+from support import needs_timers
 from warm import HolographicMemory, PhaseVector, encode
 
 solve = HolographicMemory.solve

@@ -17,11 +17,10 @@ from store_support import (
     check_agreement,
     growing,
     holographic,
-    needs_fork,
-    past_capacity,
     saved,
     sql,
 )
+from support import needs_fork, past_capacity
 from warm import HolographicMemory, PhaseVector, StoreError
 
 VECTORS = PhaseVector.random(3, dim=1024, seed=1)

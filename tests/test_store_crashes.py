@@ -20,11 +20,10 @@ from store_support import (
     check_agreement,
     growing,
     holographic,
-    needs_fork,
-    past_capacity,
     saved,
     skip_syncing,
 )
+from support import needs_fork, past_capacity
 from warm import StoreError
 
 pytestmark = [needs_fork, past_capacity]

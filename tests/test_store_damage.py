@@ -18,13 +18,12 @@ from store_support import (
     forge,
     growing,
     holographic,
-    needs_fork,
     parts_of,
-    past_capacity,
     saved,
     skip_syncing,
     sql,
 )
+from support import needs_fork, past_capacity
 from warm import StoreError
 
 pytestmark = [needs_fork, past_capacity]

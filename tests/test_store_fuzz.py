@@ -14,7 +14,8 @@ from functools import cache
 
 import pytest
 
-from store_support import KEYS, Child, cap_memory, needs_fork, parts_of
+from store_support import KEYS, Child, cap_memory, parts_of
+from support import needs_fork
 from warm import (
     Codebook,
     CodedStore,

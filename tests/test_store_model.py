@@ -13,11 +13,11 @@ from store_support import (
     abandon,
     check_agreement,
     growing,
-    past_capacity,
     saved,
     skip_syncing,
     sql,
 )
+from support import past_capacity
 from warm import HolographicMemory, PhaseVectorMemory
 from warm.store.database import Database
 

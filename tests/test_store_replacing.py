@@ -14,10 +14,10 @@ from store_support import (
     check_agreement,
     growing,
     insert_range,
-    needs_fork,
     saved,
     sql,
 )
+from support import needs_fork
 from warm import StoreError
 from warm.store.connection import Connection
 

@@ -16,10 +16,9 @@ from store_support import (
     fork,
     growing,
     insert_range,
-    needs_fork,
-    past_capacity,
     saved,
 )
+from support import needs_fork, past_capacity
 from warm import StoreError
 
 pytestmark = [needs_fork, past_capacity]

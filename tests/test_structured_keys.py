@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import warm
-from store_support import check_agreement, past_capacity, saved, skip_syncing
+from store_support import check_agreement, saved, skip_syncing
+from support import past_capacity
 from warm import HolographicMemory, PhaseVectorMemory
 from warm.encode import Embedding, Number, Record, Sequence, Symbol, Text, Time
 
