@@ -37,9 +37,10 @@ lint: .venv/built .venv/test.installed
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 
+# Rewrites docs/benchmarks.md, so it needs an idle machine.
 # The peers include torch, which is a download of several GB.
 bench: .venv/built .venv/bench.installed
-	env -u OPENBLAS_CORETYPE $(BIN)/python -m pytest -q benches --benchmark-quiet
+	env -u OPENBLAS_CORETYPE $(BIN)/python -m benches --write
 
 # Every driver on two seeds. Paraphrases need a model, so they run only if its packages are there.
 experiments: .venv/built .venv/test.installed

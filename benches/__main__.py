@@ -1,22 +1,17 @@
 """Times WARM beside its peers, and prints a row for each operation and size, worst first."""
 
 import argparse
-import gc
-import os
 import sys
 import time
 import traceback
-import warnings
 
 import faiss
-import threadpoolctl
-import torch
 from benches import groups, inputs  # noqa: F401  (importing the groups registers them)
-from benches.harness import timing
+from benches.harness import machine, page, timing
 from benches.harness.declaration import GROUPS
 from benches.harness.listing import line, listing, where
 
-import warm
+KEPT = page.ROOT / ".benchmarks"
 
 
 def parse():
@@ -36,9 +31,20 @@ def parse():
     parser.add_argument("--seed", type=int, default=inputs.seed, help="of all the inputs")
     parser.add_argument("--smoke", action="store_true", help="one call each, at the least sizes")
     parser.add_argument("--verbose", action="store_true", help="also print rows as they come")
-    if "OPENBLAS_CORETYPE" in os.environ:
-        parser.error("OPENBLAS_CORETYPE may slow NumPy down; unset it for a fair race")
-    return parser.parse_args()
+    parser.add_argument(
+        "--write",
+        action="store_true",
+        help="run everything and rewrite the docs; with --smoke, copies in .benchmarks/smoke",
+    )
+    parser.add_argument(
+        "--again", action="store_true", help="with --write, use the last run and time nothing"
+    )
+    options = parser.parse_args()
+    if options.write and (options.names or options.dim or options.only or options.cpu):
+        parser.error("--write needs a whole run in wall time, so it takes no filter and no --cpu")
+    if options.again and not options.write:
+        parser.error("--again goes with --write")
+    return options
 
 
 def chosen_sizes(sizes, options):
@@ -87,24 +93,44 @@ def run(options):
     return results, failures
 
 
-def main():
-    options = parse()
+def measure(options, output):
+    """It prints the rows to `output`, and exits if any group failed."""
     inputs.seed = options.seed
-    warnings.simplefilter("ignore", warm.CapacityWarning)
-    # OnlineHD warns of its own classes while they are still empty.
-    warnings.filterwarnings("ignore", "The norm of a vector is nearly zero")
-    warm.set_threads(1)
-    torch.set_num_threads(1)
     faiss.omp_set_num_threads(1)
-    gc.freeze()  # or each full collection would walk all of torch's objects
-    with threadpoolctl.threadpool_limits(1), torch.inference_mode():
+    with timing.one_thread():
         results, failures = run(options)
-    print(listing(results), end="")
+    output.write(listing(results))
     if failures:
         sys.exit("Failed at or after:\n" + "\n".join(failures))
     if not results:
         sys.exit("Nothing matches; --help lists the groups.")
+    return results
+
+
+def rewrite(options):
+    kept = KEPT / "smoke" if options.smoke else KEPT
+    kept.mkdir(parents=True, exist_ok=True)
+    # What could stop the writing is tried before the run.
+    page.readme()
+    if stray := page.groups() ^ set(GROUPS):
+        sys.exit(f"These groups are only in {page.TEMPLATE.name}, or only outside it: {stray}")
+    if not options.again:
+        facts, start = machine.describe(), time.perf_counter()
+        with (kept / "rows.txt").open("w", encoding="utf-8") as rows:
+            results = measure(options, rows)
+        facts["minutes"] = f"{(time.perf_counter() - start) / 60:.0f}"
+        facts["sweep_rounds"], facts["table_rounds"] = (
+            str(timing.SWEEP.rounds + 1),
+            str(timing.TABLE.rounds + 1),
+        )
+        page.record(kept / "run.json", results, facts)
+    page.write(kept / "run.json", kept if options.smoke else page.ROOT)
+    print(f"Every row is in {kept / 'rows.txt'}")
 
 
 if __name__ == "__main__":
-    main()
+    chosen = parse()
+    if chosen.write:
+        rewrite(chosen)
+    else:
+        measure(chosen, sys.stdout)

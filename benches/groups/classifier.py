@@ -36,6 +36,12 @@ def online_trainer(rows, labels, dim):
     return train
 
 
+def predictions(model, rows):
+    return np.asarray(
+        model.predict(torch.tensor(rows).float() if isinstance(model, OnlineHD) else rows)
+    )
+
+
 class Centroids:
     def __init__(self, dim):
         self.encoder = fhrr.Powers(dim, FEATURES, deviation=1)
@@ -84,7 +90,6 @@ def classifier(dim, batch):
 @group(grid(dim=DIMS, facts=[101]) + grid(dim=[256, 4096], facts=[1009]))
 def fitting(dim, facts):
     rows, labels = blobs(facts)
-    tensor = torch.tensor(rows).float()
     yield race(
         "fit",
         lambda: PhaseClassifier(dim).fit(rows, labels),
@@ -92,5 +97,5 @@ def fitting(dim, facts):
         items=facts,
         expect=labels,
         right=0.9,
-        read=lambda model: model.predict(tensor if isinstance(model, OnlineHD) else rows),
+        read=lambda model: predictions(model, rows),
     )

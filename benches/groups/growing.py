@@ -3,13 +3,16 @@
 import copy
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import faiss
 import numpy as np
 from benches import fhrr, inputs, kinds
 from benches.fhrr import real
-from benches.harness.declaration import DIMS, Prepared, grid, group, race
+from benches.harness.declaration import DIMS, PEERS, Prepared, grid, group, race
+from benches.harness.listing import duration
+from benches.harness.timing import OURS
 from benches.inputs import in_turn
 from benches.kinds import KINDS
 from rapidfuzz import process
@@ -22,6 +25,7 @@ from warm import Metabolism, PhaseVectorMemory
 LARGEST_MATRIX = 11_000_000
 # A misspelt name may be nearer to another, and a narrow field of the peer's is noisy.
 RIGHT = 0.9
+TREE_NODE_BYTES = 72
 OTHER_DIMS = [dim for dim in DIMS if dim != 1024]
 
 
@@ -65,6 +69,7 @@ class Tool(NamedTuple):
     many: Callable
     # Builds the index again, and gives its length.
     build: Callable | None = None
+    nbytes: Callable | None = None
 
 
 def plain_tools(name, keys):
@@ -80,6 +85,7 @@ def plain_tools(name, keys):
                 lambda cue: tree.query(point(cue))[1],
                 lambda cues: tree.query(points(cues))[1],
                 lambda: cKDTree(points(keys)).n,
+                lambda: tree.data.nbytes + tree.indices.nbytes + TREE_NODE_BYTES * tree.size,
             )
         }
     if name == "Text":
@@ -111,9 +117,26 @@ def plain_tools(name, keys):
 
         table = tabulate()
         return {
-            "dict": Tool(table.get, lambda cues: [table[c] for c in cues], lambda: len(tabulate()))
+            "dict": Tool(
+                table.get,
+                lambda cues: [table[c] for c in cues],
+                lambda: len(tabulate()),
+                lambda: sum(map(sys.getsizeof, [table, *table, *table.values()])),
+            )
         }
     return {}
+
+
+def sizes(mem, tools, result):
+    return {
+        "Inserting and folding, a fact": duration(result.seconds[OURS]),
+        "Bytes a fact": f"{mem.nbytes / len(mem):,.0f}",
+        "Another tool's": ", ".join(
+            f"{tool.nbytes() / len(mem):,.0f} in a {PEERS[peer]}"
+            for peer, tool in tools.items()
+            if tool.nbytes
+        ),
+    }
 
 
 def each(job):
@@ -141,7 +164,7 @@ def growing(keys, dim, facts, batch=None):
         numpy=matrix and (lambda: matrix.fill(keys) or facts),
         **{peer: tool.build for peer, tool in tools.items()},
         items=facts,
-        note=lambda _: {"Bytes a fact": f"{mem.nbytes / facts:,.0f}"},
+        note=partial(sizes, mem, tools) if facts > 10_000 else None,
     )
 
     def asking(operation, batch, ours, with_matrix, with_tools, is_list=True):
@@ -218,11 +241,7 @@ def exact_keys(keys, facts):
             mem.insert(key, "more")
             mem.remove(key, "more")
 
-    def sizes(_):
-        theirs = sum(map(sys.getsizeof, [table, *table, *table.values()]))
-        return {"Bytes a fact": f"{mem.nbytes / facts:,.0f}", "dict": f"{theirs / facts:,.0f}"}
-
-    yield both("mem[key]", lambda one: [one[key] for key in some], note=sizes)
+    yield both("mem[key]", lambda one: [one[key] for key in some])
     yield both("key in mem", lambda one: [key in one for key in some])
     yield both("items", lambda one: list(one.items()), items=facts, read=len)
     half = facts // 2

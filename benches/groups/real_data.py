@@ -10,10 +10,11 @@ from benches.harness.timing import AVX2, OURS
 from benches.kinds import KINDS
 from benches.sentences import docstring_lines
 
+from warm import PhaseVectorMemory, encode
 from warm.experiments.sentences import embed
 
 KEYS, CUES = 20_000, 1000
-EMBEDDED = Path(".benchmarks/docstrings.npy")
+EMBEDDED = Path(__file__).parents[2] / ".benchmarks/docstrings.npy"
 
 
 def real_keys():
@@ -52,6 +53,36 @@ def misspelt_names():
     names, rng = inputs.names(len(inputs.long_names())), inputs.generator(1)
     strangers = [rng.integers(97, 123, 11, np.uint8).tobytes().decode() for _ in range(CUES)]
     yield searching(f"{len(names):,} names, one letter wrong", "Text", names, strangers)
+
+
+@group(is_table=True)
+def time_zones():
+    places = np.array([(city["latitude"], city["longitude"]) for city in inputs.cities()])
+    zones = np.array([city["timezone"] for city in inputs.cities()], object)
+    held_out = np.arange(len(zones)) % 10 == 0
+    known, answers, cues = places[~held_out], zones[~held_out], places[held_out]
+    mem, nearest = PhaseVectorMemory(encode.Geo(100)), plain_tools("Geo", known)["kdtree"].many
+    mem.insert_many(known, answers.tolist())
+
+    def figures(_):
+        ours = mem.recall_many(cues)
+        both = np.array([ours.values, answers[nearest(cues)]], object)
+        shares = (both == zones[held_out])[:, ours.found].mean(1)
+        return {
+            "Answered": f"{ours.found.mean():.1%}",
+            "Right": " and ".join(f"{share:.1%}" for share in shares),
+            "Bytes a key": f"{mem.nbytes / len(mem):,.0f}",
+        }
+
+    yield race(
+        f"Time zones, of {len(known):,} cities",
+        lambda: mem.recall_many(cues).values,
+        kdtree=lambda: answers[nearest(cues)],
+        items=len(cues),
+        expect=zones[held_out],
+        right=0.9,
+        note=figures,
+    )
 
 
 @group(grid(keys=["Random", "Real"]), variants=[AVX2], is_table=True)

@@ -1,13 +1,18 @@
 """Times the contenders of a race in turns, and checks their answers."""
 
+import gc
+import os
 import resource
 import time
+import warnings
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import repeat
 from statistics import median
 from typing import NamedTuple
 
+import threadpoolctl
+import torch
 from benches.harness.answers import agreement
 from benches.harness.declaration import OTHERS, SYMBOLIC, Prepared
 
@@ -58,6 +63,21 @@ def cpu_time():
     """Of this process and the commands that it ran."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
+
+
+@contextmanager
+def one_thread():
+    """Sets every library up for a fair race."""
+    if "OPENBLAS_CORETYPE" in os.environ:
+        raise SystemExit("OPENBLAS_CORETYPE may slow NumPy down; unset it for a fair race")
+    warnings.simplefilter("ignore", warm.CapacityWarning)
+    # OnlineHD warns of its own classes while they are still empty.
+    warnings.filterwarnings("ignore", "The norm of a vector is nearly zero")
+    warm.set_threads(1)
+    torch.set_num_threads(1)
+    gc.freeze()  # or each full collection would walk all of torch's objects
+    with threadpoolctl.threadpool_limits(1), torch.inference_mode():
+        yield
 
 
 @contextmanager
