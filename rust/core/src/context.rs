@@ -73,7 +73,8 @@ impl<'a> Contexts<'a> {
         let weight = 8 * self.recipe.partners.min(64);
         parallel::fill_heavy_rows(rows, self.recipe.width, weight, |index, row| {
             let field = self.field(first + index).expect("a text has too few places to overflow");
-            let pairs = field.sums().as_chunks::<2>().0;
+            let sums = field.sums();
+            let pairs = sums.as_chunks::<2>().0;
             let parts = (0..2).flat_map(|part| pairs.iter().map(move |pair| pair[part]));
             let energy: i128 = parts.clone().take(row.len()).map(|x| i128::from(x).pow(2)).sum();
             let length = (energy.max(1) as f64).sqrt();
@@ -88,17 +89,14 @@ impl<'a> Contexts<'a> {
             Atom::new(View::Int(token as i128)).map(|id| write_symbol(&id, seed, Levels::ALL, out))
         };
         let (mut own, mut other) = (Buffer::zeros(dim), Buffer::zeros(dim));
-        let (mut field, mut scratch) = (Field::zeros(dim), Buffer::zeros(2 * dim));
+        let mut field = Field::zeros(dim);
         symbol(token, &mut own)?;
         for (Reverse(count), partner) in self.partners(token) {
             symbol(partner as usize, &mut other)?;
             let role = if binds { &own } else { identity(dim) };
-            field.add_binding([role, &other], 0..dim, count as i64, &mut scratch)?;
+            field.add_binding([role, &other], 0..dim, count as i64)?;
         }
-        if field.is_zero() {
-            field.add_binding([&own, identity(dim)], 0..dim, 1, &mut scratch)?;
-        }
-        Ok(field)
+        Ok(if field.is_zero() { Field::of_vector(&own) } else { field })
     }
 
     /// The commonest, with their counts. The lower id wins a tie.

@@ -2,12 +2,12 @@
 
 use std::iter::zip;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::error::ensure;
 use crate::fixed::{POINT, cos_sin};
-use crate::kernels::vectorised;
+use crate::kernels::{self, vectorised};
 use crate::phase::{Levels, Phases, Rows, check_dim};
-use crate::{Result, parallel};
+use crate::{Error, Result, parallel};
 
 /// The smaller component over the larger is taken to this many bits.
 const SLOPE_BITS: u32 = 12;
@@ -15,28 +15,105 @@ const SLOPE_BITS: u32 = 12;
 pub(crate) const QUICK_LIMIT: i64 = 14_000;
 
 /// For each slope, the whole half-steps of phase (512 to a turn) that its angle has reached.
-static HALF_STEPS: LazyLock<Vec<u8>> = LazyLock::new(|| {
+/// It is padded, so that any 13 bits index it.
+static HALF_STEPS: LazyLock<[u8; 2 << SLOPE_BITS]> = LazyLock::new(|| {
     let edges: Vec<_> = (1..64).map(|half_step| cos_sin(half_step << 55)).collect();
     let reached = |slope: i128| {
         edges.partition_point(|&(cos, sin)| slope * cos as i128 >= (sin as i128) << SLOPE_BITS)
     };
-    (0..=1 << SLOPE_BITS).map(|slope| reached(slope) as u8).collect()
+    std::array::from_fn(|slope| reached(slope as i128) as u8)
 });
 
-/// Unfolds a slope in the first eighth of the circle, and rounds to the nearest level.
-fn unfold(slope: usize, steep: bool, left: bool, below: bool, levels: Levels) -> u8 {
-    let mut half_steps = u32::from(HALF_STEPS[slope]);
-    for (mirrored, last) in [(steep, 127), (left, 255), (below, 511)] {
-        half_steps = if mirrored { last - half_steps } else { half_steps };
-    }
-    ((half_steps + u32::from(levels.step())) / 2) as u8 & levels.step().wrapping_neg()
+/// Above a slope's bits: whether a pair is steep, whether it points left, and whether down.
+const OCTANT: u32 = SLOPE_BITS + 1;
+/// No slope has all its bits set.
+const NO_DIRECTION: u16 = u16::MAX;
+
+/// One part of a complex number.
+pub trait Part: Copy + Sync {
+    /// A pair's slope within its octant, and the octant.
+    fn heading(pair: [Self; 2]) -> u16;
 }
 
-/// The level nearest in direction to a pair of sums, or `None` if both are zero.
-pub(crate) fn nearest_phase(real: i64, imaginary: i64, levels: Levels) -> Option<u8> {
-    let (x, y) = (real.unsigned_abs(), imaginary.unsigned_abs());
-    let slope = (u128::from(x.min(y)) << SLOPE_BITS).checked_div(x.max(y).into())?;
-    Some(unfold(slope as usize, y > x, real < 0, imaginary < 0, levels))
+#[inline(always)]
+fn heading(slope: u16, octant: [bool; 3], has_direction: bool) -> u16 {
+    let [steep, left, below] = octant.map(u16::from);
+    if has_direction { slope | (steep | left << 1 | below << 2) << OCTANT } else { NO_DIRECTION }
+}
+
+impl Part for f64 {
+    #[inline(always)]
+    fn heading([real, imaginary]: [Self; 2]) -> u16 {
+        let (x, y) = (real.abs(), imaginary.abs());
+        let (low, high) = if y > x { (x, y) } else { (y, x) };
+        let slope = low / high * f64::from(1 << SLOPE_BITS);
+        // Adding 2^52 leaves the nearest integer in the lowest bits. A cast would not vectorise.
+        let raised = slope + (1u64 << 52) as f64;
+        let floor = raised.to_bits().wrapping_sub(u64::from(raised - (1u64 << 52) as f64 > slope));
+        let has_direction = (high > 0.0) & (x <= f64::MAX) & (y <= f64::MAX);
+        heading(floor as u16, [y > x, real < 0.0, imaginary < 0.0], has_direction)
+    }
+}
+
+/// A quotient of 32-bit integers is never so near a whole slope that a double rounds up to it.
+macro_rules! exactly_as_double {
+    ($($type:ty),+) => {$(
+        impl Part for $type {
+            #[inline(always)]
+            fn heading([real, imaginary]: [Self; 2]) -> u16 {
+                f64::heading([real.into(), imaginary.into()])
+            }
+        }
+    )+};
+}
+exactly_as_double!(f32, i16, i32);
+
+impl Part for i64 {
+    #[inline(always)]
+    fn heading([real, imaginary]: [Self; 2]) -> u16 {
+        let (x, y) = (real.unsigned_abs(), imaginary.unsigned_abs());
+        let slope = (u128::from(x.min(y)) << SLOPE_BITS).checked_div(x.max(y).into());
+        heading(slope.unwrap_or(0) as u16, [y > x, real < 0, imaginary < 0], slope.is_some())
+    }
+}
+
+/// Writes the level nearest in direction to each pair, and tells whether all have a direction.
+/// One that is zero or not finite gets the phase 0.
+pub(crate) fn write_nearest<T: Part>(pairs: &[[T; 2]], levels: Levels, out: &mut [u8]) -> bool {
+    const RUN: usize = 512;
+    let (table, step, mut all) = (&*HALF_STEPS, u16::from(levels.step()), true);
+    let (mut headings, mut half_steps) = ([0; RUN], [0u8; RUN]);
+    // The look-up has a loop of its own, so that the two around it vectorise.
+    for (pairs, out) in zip(pairs.chunks(RUN), out.chunks_mut(RUN)) {
+        let (headings, half_steps) = (&mut headings[..out.len()], &mut half_steps[..out.len()]);
+        kernels::combine(
+            headings,
+            pairs,
+            out,
+            #[inline(always)]
+            |pair, _| T::heading(pair),
+        );
+        for (half_steps, &heading) in zip(&mut *half_steps, &*headings) {
+            *half_steps = table[usize::from(heading) % table.len()];
+        }
+        kernels::combine(
+            out,
+            headings,
+            half_steps,
+            #[inline(always)]
+            |heading, half_steps| {
+                // Each mirror takes the half-steps from 127, 255 or 511, which flips their bits.
+                let flips =
+                    |bit: u32, last: u16| if heading >> (OCTANT + bit) & 1 == 1 { last } else { 0 };
+                let half_steps =
+                    u16::from(half_steps) ^ flips(0, 127) ^ flips(1, 255) ^ flips(2, 511);
+                let phase = ((half_steps + step) / 2) & step.wrapping_neg();
+                if heading == NO_DIRECTION { 0 } else { phase as u8 }
+            },
+        );
+        all &= !headings.contains(&NO_DIRECTION);
+    }
+    all
 }
 
 /// The direction of each pair to within two steps, by CORDIC, which needs no division.
@@ -63,22 +140,26 @@ pub(crate) fn quick_phases(planes: &[i16], phases: &mut [u8]) {
 
 impl Phases {
     /// The phases of complex numbers given as (real, imaginary) pairs, `dim` to a vector.
-    pub fn from_complex(numbers: &[[f64; 2]], dim: usize, levels: Levels) -> Result<Self> {
+    pub fn from_complex<T: Part + Into<f64>>(
+        numbers: &[[T; 2]],
+        dim: usize,
+        levels: Levels,
+    ) -> Result<Self> {
         check_dim(dim)?;
-        for &[real, imaginary] in numbers {
-            ensure!(
-                real.is_finite() && imaginary.is_finite() && (real != 0.0 || imaginary != 0.0),
-                Invalid,
-                "{real}{imaginary:+}j has no phase; give finite numbers that are not zero"
-            );
-        }
-        Self::build(numbers.len() / dim, dim, levels, |index, out| {
-            for (phase, &[real, imaginary]) in out.iter_mut().zip(&numbers[index * dim..]) {
-                let (x, y) = (real.abs(), imaginary.abs());
-                let slope = x.min(y) / x.max(y) * f64::from(1 << SLOPE_BITS);
-                *phase = unfold(slope as usize, y > x, real < 0.0, imaginary < 0.0, levels);
+        let all_point = AtomicBool::new(true);
+        let phases = Self::build_heavy(numbers.len() / dim, dim, levels, 16, |index, out| {
+            if !write_nearest(&numbers[index * dim..][..dim], levels, out) {
+                all_point.store(false, Relaxed);
             }
-        })
+        });
+        if all_point.into_inner() {
+            return phases;
+        }
+        let stray = numbers.iter().find(|&&pair| T::heading(pair) == NO_DIRECTION);
+        let [real, imaginary] = stray.map_or([f64::NAN; 2], |pair| pair.map(T::into));
+        Err(Error::Invalid(format!(
+            "{real}{imaginary:+}j has no phase; give finite numbers that are not zero"
+        )))
     }
 
     /// Writes each phase as a (real, imaginary) pair on the unit circle.
@@ -88,7 +169,7 @@ impl Phases {
             std::array::from_fn(|phase| <[i64; 2]>::from(cos_sin((phase as u64) << 56)).map(part))
         });
         let circle = &*CIRCLE;
-        parallel::fill_rows(out, self.dim(), |index, out| {
+        parallel::fill_heavy_rows(out, self.dim(), 8, |index, out| {
             for (number, &phase) in out.iter_mut().zip(self.get(index)) {
                 *number = circle[usize::from(phase)];
             }

@@ -6,7 +6,7 @@ use crate::atom::Atom;
 use crate::buffer::Buffer;
 use crate::error::ensure;
 use crate::hash::draw;
-use crate::kernels::{self, AMPLITUDE, vectorised};
+use crate::kernels::{self, AMPLITUDE};
 use crate::wire::{Reader, put_word};
 use crate::{Error, Result, parallel};
 
@@ -106,16 +106,27 @@ impl Rows for Phases {
 }
 
 impl Phases {
-    /// Vectors written by `fill`, which must keep to `levels`.
+    /// Vectors written by `fill`, which must write every phase and keep to `levels`.
     pub fn build(
         count: usize,
         dim: usize,
         levels: Levels,
         fill: impl Fn(usize, &mut [u8]) + Sync,
     ) -> Result<Self> {
+        Self::build_heavy(count, dim, levels, 1, fill)
+    }
+
+    /// The same, where a phase takes `weight` times the work of touching one dimension.
+    pub(crate) fn build_heavy(
+        count: usize,
+        dim: usize,
+        levels: Levels,
+        weight: usize,
+        fill: impl Fn(usize, &mut [u8]) + Sync,
+    ) -> Result<Self> {
         check_dim(dim)?;
-        let mut data = Buffer::matrix(count, dim)?;
-        parallel::fill_rows(&mut data, dim, fill);
+        let mut data = Buffer::scratch_matrix(count, dim)?;
+        parallel::fill_heavy_rows(&mut data, dim, weight, fill);
         Ok(Self { data, dim, levels })
     }
 
@@ -141,7 +152,7 @@ impl Phases {
 
     /// One vector that binds to no effect.
     pub(crate) fn identity(dim: usize) -> Result<Self> {
-        Self::build(1, dim, Levels::ALL, |_, _| {})
+        Self::build(1, dim, Levels::ALL, |_, out| out.fill(0))
     }
 
     pub fn symbol(label: &Atom, dim: usize, seed: u64, levels: Levels) -> Result<Self> {
@@ -194,9 +205,7 @@ impl Phases {
     pub fn permute(&self, shift: i64) -> Result<Self> {
         let shift = shift.rem_euclid(self.dim as i64) as usize;
         Self::build(self.count(), self.dim, self.levels, |index, out| {
-            let (front, back) = self.get(index).split_at(self.dim - shift);
-            out[..shift].copy_from_slice(back);
-            out[shift..].copy_from_slice(front);
+            roll(self.get(index), shift, out)
         })
     }
 
@@ -212,15 +221,8 @@ impl Phases {
     fn combine(&self, other: &Self, op: impl Fn(u8, u8) -> u8 + Sync) -> Result<Self> {
         let levels = self.levels.max(other.levels);
         Self::build(self.count_with(other)?, self.dim, levels, |index, out| {
-            let pairs = zip(self.broadcast(index), other.broadcast(index));
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (out, (&a, &b)) in zip(out, pairs) {
-                        *out = op(a, b);
-                    }
-                },
-            );
+            let (a, b) = (self.broadcast(index), other.broadcast(index));
+            kernels::combine(out, a, b, &op);
         })
     }
 
@@ -271,6 +273,13 @@ impl Phases {
         }
         Ok(Self { data, dim, levels })
     }
+}
+
+/// Copies byte `i` to `i + shift`, round the end.
+pub(crate) fn roll(bytes: &[u8], shift: usize, out: &mut [u8]) {
+    let (front, back) = bytes.split_at(bytes.len() - shift);
+    out[..shift].copy_from_slice(back);
+    out[shift..].copy_from_slice(front);
 }
 
 pub(crate) fn write_symbol(label: &Atom, seed: u64, levels: Levels, out: &mut [u8]) {

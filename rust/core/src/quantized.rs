@@ -28,7 +28,8 @@ impl Quantized {
     pub fn new(field: &Field, bits: usize) -> Result<Self> {
         let bits = check_bits(bits)?;
         let shift = field.bits().saturating_sub(WORKING_BITS);
-        let (sums, half) = (field.sums().iter().map(|sum| sum >> shift), 1i64 << (bits - 1));
+        let sums = field.sums();
+        let (sums, half) = (sums.iter().map(|sum| sum >> shift), 1i64 << (bits - 1));
         let is_exact = field.bits() <= bits;
         let width = if is_exact { 1 << 16 } else { step_for(sums.clone(), bits) };
         let mut levels = Packed::zeros(sums.len(), bits)?;
@@ -59,7 +60,8 @@ impl Quantized {
             let half_steps = 2 * i128::from(levels.get_narrow(index)) + 1 - count;
             (((half_steps * i128::from(self.step)) >> 17) << self.shift).clamp(-limit, limit) as i64
         };
-        Field::from_sums((0..2 * self.dim).map(sum).collect()).expect("the sums were clamped")
+        Field::from_sums(&(0..2 * self.dim).map(sum).collect::<Vec<_>>())
+            .expect("the sums were clamped")
     }
 
     pub(crate) fn pack(&self, out: &mut Vec<u8>) {

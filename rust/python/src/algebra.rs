@@ -4,8 +4,8 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyTuple};
-use warm_core::field::{self, Bundle};
-use warm_core::phase::{Rows, check_same_dim};
+use warm_core::field;
+use warm_core::phase::Rows;
 
 use crate::error::{Raise, wrong_type};
 use crate::field::Field;
@@ -38,12 +38,11 @@ impl<'a> Operand<'a> {
     }
 
     fn add_to(self, py: Python<'_>, total: &mut field::Field, times: i64) -> PyResult<()> {
-        check_same_dim(total.dim(), self.dim()).raise()?;
         let added = match self {
             Self::Field(field) => total.add(&field.0, times),
-            Self::Vector(vector) => work::run(py, vector.work(), || {
-                total.add_bundle(&Bundle::of(&*vector.phases)?, times)
-            }),
+            Self::Vector(vector) => {
+                work::run(py, vector.work(), || total.add_vectors(&vector.phases, times))
+            }
         };
         added.raise()
     }
@@ -56,8 +55,11 @@ pub fn sum(a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>, times: i64) -> PyResult<F
     {
         return Err(PyValueError::new_err("+ and - take single vectors; use bundle() for a batch"));
     }
-    let mut total = field::Field::zeros(first.dim());
-    first.add_to(a.py(), &mut total, 1)?;
+    let mut total = match (first, second) {
+        (Operand::Field(a), Operand::Field(b)) => return a.0.plus(&b.0, times).raise().map(Field),
+        (Operand::Field(field), _) => field.0.clone(),
+        (Operand::Vector(vector), _) => field::Field::of_vector(vector.phases.get(0)),
+    };
     second.add_to(a.py(), &mut total, times)?;
     Ok(Field(total))
 }

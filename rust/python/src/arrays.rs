@@ -6,7 +6,11 @@ use numpy::{
 };
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::pyclass::CompareOp;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyTuple;
 use pyo3::{IntoPyObjectExt, intern, prelude::*};
+
+use crate::work;
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 
@@ -113,4 +117,21 @@ pub fn one_or_all<'py, T: Element + Copy + IntoPyObject<'py>>(
     } else {
         PyArray1::from_vec(py, results).into_py_any(py)
     }
+}
+
+/// A new array. NumPy allocates it, and raises `MemoryError` if it cannot.
+pub fn filled<'py, T: Element>(
+    py: Python<'py>,
+    shape: &[usize],
+    fill: impl FnOnce(&mut [T]) + Send,
+) -> PyResult<Bound<'py, PyArrayDyn<T>>> {
+    static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let arguments = (PyTuple::new(py, shape)?, numpy::dtype::<T>(py));
+    let array =
+        EMPTY.import(py, "numpy", "empty")?.call1(arguments)?.cast_into::<PyArrayDyn<T>>()?;
+    let mut writable = array.readwrite();
+    let out = writable.as_slice_mut()?;
+    work::run(py, out.len(), || fill(out));
+    drop(writable);
+    Ok(array)
 }

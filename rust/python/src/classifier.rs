@@ -83,7 +83,7 @@ impl Classifier {
         if weights.shape().get(1..) != Some(&[dim, 2]) {
             return Err(arrays::wrong_shape("weights must have shape (classes, dim, 2)", weights));
         }
-        let fields = sums.as_slice()?.chunks(2 * dim).map(|sums| Field::from_sums(sums.to_vec()));
+        let fields = sums.as_slice()?.chunks(2 * dim).map(Field::from_sums);
         let fields = fields.collect::<Result<_>>().raise()?;
         view(weights.py(), model.solved(Solver { alpha, landmarks }, fields))
     }

@@ -1,6 +1,6 @@
 //! `warm.Field`.
 
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
+use numpy::{PyArrayDyn, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
@@ -20,20 +20,15 @@ use crate::{algebra, arrays};
 #[derive(PartialEq)]
 pub struct Field(pub field::Field);
 
-/// What arithmetic on a field accepts. Anything else makes the operator `NotImplemented`.
-#[derive(FromPyObject)]
-enum Term<'py> {
-    Field(Bound<'py, Field>),
-    Vector(Bound<'py, PhaseVector>),
-}
-
-impl<'py> Term<'py> {
-    fn object(&self) -> &Bound<'py, PyAny> {
-        match self {
-            Self::Field(field) => field,
-            Self::Vector(vector) => vector,
-        }
+/// `a + times * b`, or `NotImplemented` unless each is a field or a vector.
+fn sum(a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>, times: i64) -> PyResult<Py<PyAny>> {
+    let is_term = |term: &Bound<'_, PyAny>| {
+        term.is_exact_instance_of::<Field>() || term.is_exact_instance_of::<PhaseVector>()
+    };
+    if !(is_term(a) && is_term(b)) {
+        return Ok(a.py().NotImplemented());
     }
+    algebra::sum(a, b, times)?.into_py_any(a.py())
 }
 
 #[pymethods]
@@ -49,7 +44,7 @@ impl Field {
         let sums = arrays::integers::<i64>(&array, |sum| {
             PyOverflowError::new_err(format!("a sum of {sum} does not fit a field's 64 bits"))
         })?;
-        field::Field::from_sums(sums.as_slice()?.to_vec()).raise().map(Self)
+        field::Field::from_sums(sums.as_slice()?).raise().map(Self)
     }
 
     #[getter]
@@ -58,8 +53,8 @@ impl Field {
     }
 
     /// A copy of the sums: int64, of shape (dim, 2).
-    fn to_array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i64>>> {
-        PyArray1::from_slice(py, self.0.sums()).reshape([self.dim(), 2])
+    fn to_array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDyn<i64>>> {
+        arrays::filled(py, &[self.dim(), 2], |out| self.0.write_sums(out))
     }
 
     /// The vector of the nearest phases. Where the sums cancel, the phase is pseudo-random.
@@ -95,20 +90,20 @@ impl Field {
         self.turned(key.py(), key.get(), true)
     }
 
-    fn __add__(this: &Bound<'_, Self>, other: Term<'_>) -> PyResult<Self> {
-        algebra::sum(this, other.object(), 1)
+    fn __add__(this: &Bound<'_, Self>, other: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+        sum(this, other, 1)
     }
 
-    fn __radd__(this: &Bound<'_, Self>, other: Term<'_>) -> PyResult<Self> {
-        algebra::sum(other.object(), this, 1)
+    fn __radd__(this: &Bound<'_, Self>, other: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+        sum(other, this, 1)
     }
 
-    fn __sub__(this: &Bound<'_, Self>, other: Term<'_>) -> PyResult<Self> {
-        algebra::sum(this, other.object(), -1)
+    fn __sub__(this: &Bound<'_, Self>, other: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+        sum(this, other, -1)
     }
 
-    fn __rsub__(this: &Bound<'_, Self>, other: Term<'_>) -> PyResult<Self> {
-        algebra::sum(other.object(), this, -1)
+    fn __rsub__(this: &Bound<'_, Self>, other: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+        sum(other, this, -1)
     }
 
     fn __neg__(&self) -> PyResult<Self> {

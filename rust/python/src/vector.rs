@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use numpy::{Complex32, Complex64, Element, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use numpy::{Complex32, Complex64, Element, PyArrayDyn, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::types::{PyBytes, PyInt, PySlice, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, prelude::*};
@@ -89,16 +89,33 @@ impl PhaseVector {
         #[pyo3(from_py_with = scalars::levels)] levels: usize,
     ) -> PyResult<Self> {
         // A tensor may hold its conjugation as a flag, as torchhd's inverse does.
-        let resolved = match numbers.getattr_opt("resolve_conj")? {
+        let resolved = match if numbers.is_instance_of::<PyUntypedArray>() {
+            None
+        } else {
+            numbers.getattr_opt("resolve_conj")?
+        } {
             Some(resolve) => resolve.call0()?,
             None => numbers.clone(),
         };
         let array = arrays::to_array(&resolved)?;
         arrays::check_kind(&array, b"cfiu", "from_complex takes numbers")?;
         let (dim, single) = layout(&array)?;
-        let numbers = arrays::contiguous::<Complex64>(&array)?;
-        let pairs = bytemuck::cast_slice(numbers.as_slice()?);
-        Ok(Self::of(Phases::from_complex(pairs, dim, to_levels(levels)?).raise()?, single))
+        let (py, levels) = (array.py(), to_levels(levels)?);
+        macro_rules! converted {
+            ($complex:ty, $part:ty) => {{
+                let numbers = arrays::contiguous::<$complex>(&array)?;
+                let pairs: &[[$part; 2]] = bytemuck::cast_slice(numbers.as_slice()?);
+                Self::compute(py, 16 * pairs.len(), single, || {
+                    Phases::from_complex(pairs, dim, levels)
+                })
+            }};
+        }
+        // Singles are widened one at a time, which gives the same phases with no copy.
+        if array.is_instance_of::<PyArrayDyn<Complex32>>() {
+            converted!(Complex32, f32)
+        } else {
+            converted!(Complex64, f64)
+        }
     }
 
     /// One batch from several vectors or batches.
@@ -245,20 +262,13 @@ impl PhaseVector {
         (self.single, self.dim(), self.phases.bytes())
     }
 
-    /// A new array of this shape. NumPy allocates it, and raises `MemoryError` if it cannot.
+    /// A new array of this shape.
     fn export<'py, T: Element>(
         &self,
         py: Python<'py>,
         fill: impl FnOnce(&mut [T]) + Send,
     ) -> PyResult<Bound<'py, PyArrayDyn<T>>> {
-        let empty =
-            py.import("numpy")?.call_method1("empty", (self.shape(py)?, numpy::dtype::<T>(py)))?;
-        let array = empty.cast_into::<PyArrayDyn<T>>()?;
-        let mut writable = array.readwrite();
-        let out = writable.as_slice_mut()?;
-        work::run(py, self.work(), || fill(out));
-        drop(writable);
-        Ok(array)
+        arrays::filled(py, &[self.phases.count(), self.dim()][usize::from(self.single)..], fill)
     }
 }
 

@@ -38,7 +38,7 @@ struct Readable {
 
 impl Readable {
     fn new(field: Field) -> Arc<Self> {
-        Arc::new(Self { probe: Probe::new(field.sums()), field })
+        Arc::new(Self { probe: field.probe_over(0..field.dim()), field })
     }
 }
 
@@ -205,7 +205,7 @@ impl Classifier {
         sums.add_bundle(bundle, if adds { 1 } else { -1 })?;
         let limit = left * AMPLITUDE as u64;
         ensure!(
-            sums.sums().iter().all(|sum| sum.unsigned_abs() <= limit),
+            sums.peak() <= limit,
             Invalid,
             "some of these rows of class {label} were never learned; give the very same values"
         );

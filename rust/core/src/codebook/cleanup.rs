@@ -1,5 +1,6 @@
 //! Finds the entries that a field binds to a key, and keeps those that stand out from the noise.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::iter::zip;
 use std::ops::Range;
@@ -11,8 +12,8 @@ use super::dense::slack;
 use crate::buffer::Buffer;
 use crate::evidence::{Ask, Match, Ranking, Standard, crosstalk};
 use crate::field::Field;
-use crate::kernels::vectorised;
-use crate::phase::{Phases, Rows, check_same_dim, is_two_level};
+use crate::kernels::{self, vectorised};
+use crate::phase::{Phases, Rows, check_same_dim, identity, is_two_level};
 use crate::probe::Probe;
 use crate::{Result, parallel};
 
@@ -21,15 +22,18 @@ type Leaders = SmallVec<[(Reverse<i32>, usize); 4]>;
 
 impl Codebook {
     /// `field` as this book reads it.
-    pub fn probe(&self, field: &Field) -> Result<Probe> {
+    pub fn probe<'a>(&self, field: &'a Field) -> Result<Cow<'a, Probe>> {
         check_same_dim(field.dim(), self.dim)?;
-        Ok(Probe::new(&field.sums()[..2 * self.span()]))
+        Ok(match self.span() {
+            span if span == self.dim => Cow::Borrowed(field.probe()),
+            span => Cow::Owned(field.probe_over(0..span)),
+        })
     }
 
     /// The entries that `field` holds.
     pub fn clean_field(&self, field: &Field, standard: Standard, ask: Ask) -> Result<Ranking> {
         let no_key = Phases::identity(self.dim)?;
-        Ok(self.read(&self.probe(field)?, &no_key, 0..1, standard, ask)?.remove(0))
+        Ok(self.read(&*self.probe(field)?, &no_key, 0..1, standard, ask)?.remove(0))
     }
 
     /// The entries most like each of `vectors[range]`.
@@ -69,7 +73,7 @@ impl Codebook {
                 };
                 return scorer.map(keys, part, judge);
             }
-            let mut entry = Buffer::zeros(self.dim);
+            let mut entry = Buffer::scratch(self.dim);
             scorer.map(keys, part, |_, key, rough| {
                 let mut shortlist = search.shortlist(rough);
                 for (product, index) in &mut shortlist {
@@ -190,7 +194,7 @@ impl Rows for Inverted<'_> {
     }
 
     fn row<'a>(&'a self, index: usize, scratch: &'a mut [u8]) -> &'a [u8] {
-        zip(&mut *scratch, self.0.get(index)).for_each(|(out, phase)| *out = phase.wrapping_neg());
+        kernels::combine(scratch, identity(self.dim()), self.0.get(index), u8::wrapping_sub);
         scratch
     }
 }

@@ -69,7 +69,7 @@ impl Scorer<'_> {
         part: Range<usize>,
         mut judge: impl FnMut(usize, &[u8], &[i32]) -> T,
     ) -> Vec<T> {
-        let (count, mut key) = (self.book.count(), Buffer::zeros(self.book.dim));
+        let (count, mut key) = (self.book.count(), Buffer::scratch(self.book.dim));
         let (sketch, rotor) = match &self.method {
             Method::Product(sketch, rotor) => (sketch, rotor),
             Method::Transform(walsh) => {

@@ -159,12 +159,12 @@ impl Problem<'_> {
 impl Decoder<'_> {
     fn converge(&self, watch: Watch<'_>) -> Result<Outcome> {
         let Problem { field, book, counts, spread, standard, keys, erased, .. } = *self.problem;
-        let (mut exact, mut rough) = (field.clone(), vec![0; field.sums().len()]);
+        let (mut exact, mut rough) = (field.clone(), vec![0; 2 * field.dim()]);
         let (mut prior, erased) =
             (Prior::new(counts, keys.count(), standard), &erased[..book.span()]);
         let contrast = prior.contrast(book, erased)?;
         let mut residual = Residual::new(spread, erased, &contrast);
-        residual.advance(exact.sums(), &rough);
+        residual.advance(&exact.sums(), &rough);
         let mut beliefs: Rc<[Belief]> = vec![Belief::default(); keys.count()].into();
         let (mut best, mut least, mut milestone) = (beliefs.clone(), i64::MAX, (i64::MAX, 0));
         for round in 1..=MAX_ROUNDS {
@@ -186,7 +186,7 @@ impl Decoder<'_> {
             self.add_facts(&mut exact, changes)?;
             beliefs = next;
             rough.fill(0);
-            if residual.is_silent(exact.sums()) {
+            if residual.is_silent(&exact.sums()) {
                 // The held facts explain everything, so the doubt about them is void.
                 residual.clear();
                 let firm = |old: &Belief| Belief { held: old.held.clone(), ..Belief::default() };
@@ -195,7 +195,7 @@ impl Decoder<'_> {
                 return Ok(Outcome { beliefs, rounds: round, is_explained: true });
             }
             self.combine(&beliefs, &residual, &mut rough)?;
-            if !residual.advance(exact.sums(), &rough) || round >= milestone.1 + PATIENCE {
+            if !residual.advance(&exact.sums(), &rough) || round >= milestone.1 + PATIENCE {
                 return Ok(Outcome { beliefs: best, rounds: round, is_explained: false });
             }
             let absent: u64 = beliefs.iter().map(|belief| belief.absence as u64).sum();
@@ -261,12 +261,11 @@ impl Decoder<'_> {
     ) -> Result<()> {
         let Problem { book, keys, spread, .. } = *self.problem;
         let (mut key_row, mut entry_row) = (Buffer::zeros(book.dim()), Buffer::zeros(book.dim()));
-        let mut scratch = Buffer::zeros(2 * book.dim());
         facts.into_iter().try_for_each(|(key, entry, copies)| {
             let Place { weight, band } = self.places[key];
             let binding = [keys.row(key, &mut key_row), book.row(entry as usize, &mut entry_row)];
             let times = copies * i64::from(weight);
-            field.add_binding(binding, spread.dims(band, book.dim()), times, &mut scratch)
+            field.add_binding(binding, spread.dims(band, book.dim()), times)
         })
     }
 }

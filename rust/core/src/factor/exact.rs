@@ -9,7 +9,7 @@ use super::problem::Problem;
 use super::{Choice, Factorizer};
 use crate::Result;
 use crate::codebook::{SAMPLES, sample};
-use crate::direction::nearest_phase;
+use crate::direction::write_nearest;
 use crate::parallel::Tick;
 use crate::phase::{Levels, Rows};
 
@@ -144,7 +144,8 @@ impl Table {
     pub fn search(&self, problem: &mut Problem<'_>, tick: Tick<'_>) -> Result<Option<Choice>> {
         let packing = Packing::new(self.levels);
         let pairs = sample(problem.probe.pairs.as_chunks::<2>().0);
-        let input = pairs.map(|[x, y]| nearest_phase(x.into(), y.into(), self.levels).unwrap_or(0));
+        let mut input = [0; SAMPLES];
+        write_nearest(&pairs, self.levels, &mut input);
         let mut choice = Choice::from_elem(0, problem.factorizer.books.len());
         let (last, mut false_hits) = (self.tried.last(), 0);
         let outcome = self.tried.each_prefix(packing, packing.pack(input), |number, prefix| {

@@ -162,8 +162,6 @@ impl Fit {
 
     pub fn probe(&self) -> Probe {
         let (real, imaginary) = self.rest.split_at(self.rest.len() / 2);
-        Probe::new(
-            &zip(real, imaginary).flat_map(|(&x, &y)| [x.into(), y.into()]).collect::<Vec<_>>(),
-        )
+        Probe::new(&zip(real, imaginary).flat_map(|(&x, &y)| [x, y]).collect::<Vec<_>>())
     }
 }

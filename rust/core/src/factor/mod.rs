@@ -19,10 +19,10 @@ use crate::atom::Atom;
 use crate::codebook::Codebook;
 use crate::error::ensure;
 use crate::evidence::Standard;
-use crate::field::{Bundle, Field};
+use crate::field::Field;
 use crate::kernels::vectorised;
 use crate::parallel::{self, Poll};
-use crate::phase::{Phases, Rows, check_same_dim, identity};
+use crate::phase::{Phases, Rows, check_same_dim};
 use crate::probe::Probe;
 use crate::{Error, Result};
 use problem::Problem;
@@ -83,14 +83,10 @@ impl<'a> Input<'a> {
         }
     }
 
-    fn probe(self) -> Result<Probe> {
+    fn probe(self) -> Probe {
         match self {
-            Self::Field(field) => Ok(Probe::new(field.sums())),
-            Self::Vector(phases) => {
-                let (mut field, mut one) = (Field::zeros(phases.len()), Bundle::new(phases.len()));
-                one.add(phases, identity(phases.len()))?;
-                field.add_bundle(&one, 1).map(|()| Probe::new(field.sums()))
-            }
+            Self::Field(field) => field.probe_over(0..self.dim()),
+            Self::Vector(phases) => Field::of_vector(phases).probe_over(0..self.dim()),
         }
     }
 }
@@ -179,7 +175,7 @@ impl Factorizer {
         let work =
             self.books.iter().map(|book| book.product_work()).sum::<usize>().saturating_mul(8);
         parallel::watched(inputs.len(), work, poll, |index, tick| {
-            let probe = inputs[index].probe()?;
+            let probe = inputs[index].probe();
             if probe.energy == 0 {
                 return Ok(None);
             }

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::atom::View;
-use crate::direction::{nearest_phase, quick_phases};
+use crate::direction::{quick_phases, write_nearest};
 use crate::phase::Levels;
 
 fn factorizer(sizes: &[i128], dim: usize, levels: usize) -> Factorizer {
@@ -36,8 +36,9 @@ fn quick_phases_are_within_two_steps() {
             let scale = radius / cos.abs().max(sin.abs());
             let (pair, mut phase) = ([cos, sin].map(|part| (part * scale) as i16), [0]);
             quick_phases(&pair, &mut phase);
-            let exact = nearest_phase(pair[0].into(), pair[1].into(), Levels::ALL).unwrap();
-            assert!((phase[0].wrapping_sub(exact) as i8).abs() <= 2, "{pair:?}");
+            let mut exact = [0];
+            write_nearest(&[pair], Levels::ALL, &mut exact);
+            assert!((phase[0].wrapping_sub(exact[0]) as i8).abs() <= 2, "{pair:?}");
         }
     }
 }
@@ -63,7 +64,7 @@ fn extreme_fields_overflow_nothing() {
         let mut spike = vec![0; 2 * dim];
         spike[0] = -i64::MAX;
         let others = [vec![i64::MAX; 2 * dim], vec![1; 2 * dim], spike]
-            .map(|sums| Field::from_sums(sums).unwrap());
+            .map(|sums| Field::from_sums(&sums).unwrap());
         let heavy = field_of(&factorizer, &[[0, 1, 1], [2, 3, 0]], 1 << 54);
         let inputs: Vec<_> = others.iter().chain([&heavy]).map(Input::Field).collect();
         for method in [Method::Auto, Method::Classic] {

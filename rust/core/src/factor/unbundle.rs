@@ -35,7 +35,7 @@ impl Factorizer {
     }
 
     fn products_in(&self, input: Input<'_>, tick: Tick<'_>) -> Result<Vec<Factors>> {
-        let probe = input.probe()?;
+        let probe = input.probe();
         let Some(bits) = probe.energy.checked_ilog2() else { return Ok(Vec::new()) };
         let scale = (ENERGY_BITS - bits) / 2;
         let plane =

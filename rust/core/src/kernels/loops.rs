@@ -65,6 +65,25 @@ pub fn cosine_sum<L: Lanes>(lanes: L, a: &[u8], b: &[u8]) -> i32 {
     lanes.sum32(sums) + tail.sum::<i32>()
 }
 
+#[inline(always)]
+pub fn energy<L: Lanes>(lanes: L, parts: &[i16]) -> u64 {
+    // Two squares come to at most 2^29, so a 32-bit lane takes four steps without a carry.
+    let (runs, mut sums) = (parts.chunks_exact(2 * L::WIDTH), lanes.splat8(0));
+    let tail: u64 = runs.remainder().iter().map(|&x| i32::from(x).pow(2) as u64).sum();
+    let half = lanes.splat64(32);
+    for run in runs {
+        let mut squares = lanes.splat8(0);
+        for parts in run.chunks_exact(L::WIDTH / 2) {
+            squares = lanes.dot2(squares, lanes.load(parts), lanes.load(parts));
+        }
+        let low = lanes.right64(lanes.left64(squares, half), half);
+        sums = lanes.add64(sums, lanes.add64(low, lanes.right64(squares, half)));
+    }
+    let mut words = [0u64; 8];
+    lanes.store(&mut words, sums);
+    words.iter().sum::<u64>() + tail
+}
+
 /// Rows of limbs are padded to a multiple of this: eight of the widest registers.
 pub const LIMB_BLOCK: usize = 256;
 
@@ -136,19 +155,20 @@ pub fn phasor_planes<L: Lanes>(lanes: L, planes: &mut [i8], phases: &[u8]) {
 }
 
 #[inline(always)]
-pub fn add_phasors<L: Lanes>(lanes: L, sums: &mut [i16], a: &[u8], b: &[u8]) {
+pub fn put_phasors<L: Lanes, const ADDS: bool>(lanes: L, sums: &mut [i16], a: &[u8], b: &[u8]) {
     assert!(a.len() == b.len() && sums.len() == 2 * a.len());
     let phases = zip(a.chunks_exact(L::WIDTH), b.chunks_exact(L::WIDTH));
     for (sums, (x, y)) in zip(sums.chunks_exact_mut(2 * L::WIDTH), phases) {
         let phasors = lanes.phasors(lanes.add8(lanes.load(x), lanes.load(y)));
         for (sums, phasors) in zip(sums.chunks_exact_mut(L::WIDTH / 2), phasors) {
-            lanes.store(sums, lanes.add16(lanes.load(sums), phasors));
+            lanes.store(sums, if ADDS { lanes.add16(lanes.load(sums), phasors) } else { phasors });
         }
     }
     for d in a.len() / L::WIDTH * L::WIDTH..a.len() {
         let phase = a[d].wrapping_add(b[d]);
-        sums[2 * d] += i16::from(cos(phase));
-        sums[2 * d + 1] += i16::from(sin(phase));
+        for (sum, part) in zip(&mut sums[2 * d..], [cos(phase), sin(phase)]) {
+            *sum = if ADDS { *sum } else { 0 } + i16::from(part);
+        }
     }
 }
 

@@ -23,6 +23,7 @@ mod tests;
 #[cfg(target_endian = "big")]
 compile_error!("the kernels read bytes as little-endian lanes");
 
+use std::iter::zip;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -117,6 +118,15 @@ pub fn vectorised<T>(job: impl FnOnce() -> T) -> T {
     dispatch!(lanes => job())
 }
 
+/// Sets `out[i]` to `op(a[i], b[i])`, in a loop that the compiler vectorises.
+#[inline]
+pub fn combine<A: Copy, B: Copy, T>(out: &mut [T], a: &[A], b: &[B], op: impl Fn(A, B) -> T) {
+    assert!(a.len() == out.len() && b.len() == out.len());
+    dispatch!(lanes => for (out, (&a, &b)) in zip(out, zip(a, b)) {
+        *out = op(a, b);
+    })
+}
+
 /// Fills `out` from eight SFC64 generators in turn, given each one's three words of state.
 pub fn generate(out: &mut [u8], seeds: &[[u8; BLOCK]; 3]) {
     dispatch!(lanes => loops::generate(lanes, out, seeds))
@@ -125,6 +135,11 @@ pub fn generate(out: &mut [u8], seeds: &[[u8; BLOCK]; 3]) {
 /// The sum of `cos(a[d] - b[d])`. Exact up to 2^24 dimensions.
 pub fn cosine_sum(a: &[u8], b: &[u8]) -> i32 {
     dispatch!(lanes => loops::cosine_sum(lanes, a, b))
+}
+
+/// The sum of the squares of `parts`, each of which is within `±2^14`.
+pub fn energy(parts: &[i16]) -> u64 {
+    dispatch!(lanes => loops::energy(lanes, parts))
 }
 
 /// Sums each term's `digit * (high + low / 2^16)`, rounded down, as a fraction of a turn in 16
@@ -147,15 +162,34 @@ pub fn prefetch<T: ?Sized>(data: &T) {
     let _ = data;
 }
 
+/// Asks Linux to map a large block in huge pages, as NumPy does. It takes 512 times fewer faults.
+#[inline]
+pub fn prefer_huge_pages(block: &mut [u8]) {
+    #[cfg(target_os = "linux")]
+    if block.len() >= 1 << 22 {
+        // This is a multiple of every size of page.
+        let skipped = block.as_ptr().addr().wrapping_neg() % (1 << 16);
+        let pages = &mut block[skipped..];
+        // SAFETY: the range is ours, and this advice changes no contents. It may fail harmlessly.
+        unsafe { libc::madvise(pages.as_mut_ptr().cast(), pages.len(), libc::MADV_HUGEPAGE) };
+    }
+    let _ = block;
+}
+
 /// Writes the cosines of `phases` to the first half of `planes`, and the sines to the second.
 pub fn phasor_planes(planes: &mut [i8], phases: &[u8]) {
     dispatch!(lanes => loops::phasor_planes(lanes, planes, phases))
 }
 
+/// Sets the pair `pairs[2d], pairs[2d + 1]` to the phasor of `a[d] + b[d]`.
+pub fn write_phasors(pairs: &mut [i16], a: &[u8], b: &[u8]) {
+    dispatch!(lanes => loops::put_phasors::<_, false>(lanes, pairs, a, b))
+}
+
 /// Adds the phasor of `a[d] + b[d]` to the pair `sums[2d], sums[2d + 1]`.
 /// Sums that start at zero have room for 258 calls.
 pub fn add_phasors(sums: &mut [i16], a: &[u8], b: &[u8]) {
-    dispatch!(lanes => loops::add_phasors(lanes, sums, a, b))
+    dispatch!(lanes => loops::put_phasors::<_, true>(lanes, sums, a, b))
 }
 
 /// Sets bin `d mod bins.len()` to the sum of the inner products of `field`'s pair `d` with the

@@ -166,7 +166,7 @@ impl Holographic {
     fn probes(&self, book: &Codebook) -> Cow<'_, Probes> {
         let make = || {
             let field = self.field();
-            let probe = |band| Probe::over(field.sums(), self.spread.dims(band, book.span()));
+            let probe = |band| field.probe_over(self.spread.dims(band, book.span()));
             (0..self.spread.bands()).map(probe).collect::<Probes>()
         };
         let Some(quantized) = self.quantized() else {

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::atom::Atom;
 use crate::buffer::Buffer;
 use crate::encode::{Embedder, Key};
-use crate::field::{Bundle, Field};
+use crate::field::Field;
 use crate::journal::{Action, Record, RecordSink};
 use crate::phase::identity;
 use crate::tally::Tally;
@@ -122,18 +122,10 @@ fn sum_of<'a>(
     dim: usize,
     members: impl Iterator<Item = (&'a Key, u64)>,
 ) -> Field {
-    let (mut sum, mut singles, mut phases) =
-        (Field::zeros(dim), Bundle::new(dim), Buffer::zeros(dim));
+    let (mut sum, mut phases) = (Field::zeros(dim), Buffer::scratch(dim));
     for (key, count) in members {
         embedder.write(key, &mut phases);
-        if count == 1 {
-            singles.add(&phases, identity(dim)).expect(FITS);
-        } else {
-            let mut one = Bundle::new(dim);
-            one.add(&phases, identity(dim)).expect(FITS);
-            sum.add_bundle(&one, count as i64).expect(FITS);
-        }
+        sum.add_binding([&phases, identity(dim)], 0..dim, count as i64).expect(FITS);
     }
-    sum.add_bundle(&singles, 1).expect(FITS);
     sum
 }

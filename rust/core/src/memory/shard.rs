@@ -8,7 +8,6 @@ use crate::buffer::Buffer;
 use crate::evidence::crosstalk;
 use crate::field::Field;
 use crate::kernels::{self, AMPLITUDE, BLOCK, vectorised};
-use crate::probe::Probe;
 use crate::wire::put_word;
 
 pub const MAX_ROWS: usize = 16;
@@ -58,7 +57,7 @@ impl Folder {
 
     /// Adds a row that is the sum of several vectors.
     pub fn add_sum(&mut self, sum: &Field) {
-        let probe = Probe::new(sum.sums());
+        let probe = sum.probe_over(0..sum.dim());
         let length = (probe.energy / probe.dim() as u64).isqrt().max(1);
         let gain = (AMPLITUDE << 15) / length as i64;
         // No real sum comes near the clamp. It proves that 16 rows fit 16 bits.

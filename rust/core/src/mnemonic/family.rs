@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::example::Example;
 use super::reading::read_wiring;
 use super::routing::Profile;
-use super::space::{Space, unbind};
+use super::space::Space;
 use super::vocabulary::Vocabulary;
 use super::wiring::Wiring;
 use crate::error::ensure;
@@ -52,7 +52,7 @@ impl Family {
     fn note(&mut self, example: &Example) -> Result<()> {
         let situation = self.space.situation(&example.situation)?;
         let procedure = self.space.procedure(example.procedure.iter().enumerate())?;
-        let terms = [unbind(&procedure, &situation)?, procedure, situation];
+        let terms = [procedure.times(&situation, true)?, procedure, situation];
         self.vocabulary.note(example);
         self.fields.iter_mut().zip(&terms).try_for_each(|(field, term)| field.add(term, 1))
     }
@@ -139,6 +139,6 @@ impl Family {
 fn are_possible(fields: &[Field; 3], examples: u64) -> bool {
     fields.iter().zip(MOST_PER_EXAMPLE).all(|(field, most)| {
         let most = most.saturating_mul(examples);
-        field.sums().iter().all(|sum| sum.unsigned_abs() <= most)
+        field.peak() <= most
     })
 }

@@ -2,7 +2,6 @@
 
 use super::example::Situation;
 use super::family::Family;
-use super::space::bind;
 use crate::Result;
 use crate::atom::Atom;
 use crate::codebook::Codebook;
@@ -10,7 +9,6 @@ use crate::error::ensure;
 use crate::evidence::{Ask, DEFAULT_ERROR_RATE, Standard};
 use crate::field::Field;
 use crate::phase::{Levels, Phases};
-use crate::probe::Probe;
 
 /// Bounds the codebook of all words to about 270 MB.
 const MAX_WORD_DIMS: usize = 1 << 27;
@@ -33,7 +31,7 @@ pub fn read_plainly(hops: &[&Family], situation: &Situation) -> Result<Option<Ve
     let known = || situation.iter().filter_map(|(role, filler)| Some((role, filler.as_ref()?)));
     let mut field = first.space.situation(known())?;
     for hop in hops {
-        field = bind(&rounded(&hop.fields()[0])?, &rounded(&field)?)?;
+        field = rounded(&hop.fields()[0])?.times(&rounded(&field)?, false)?;
     }
     let words = hops.iter().flat_map(|hop| hop.vocabulary.words());
     let mut words: Vec<_> = words.chain(known().map(|(_, filler)| filler)).cloned().collect();
@@ -53,11 +51,11 @@ pub fn read_plainly(hops: &[&Family], situation: &Situation) -> Result<Option<Ve
     })?;
     let (standard, guess) =
         (Standard::new(DEFAULT_ERROR_RATE, 0.0)?, Ask { limit: 1, force: true });
-    let found = book.read(&book.probe(&field)?, &slots, 0..length, standard, guess)?;
+    let found = book.read(&*book.probe(&field)?, &slots, 0..length, standard, guess)?;
     Ok(found.iter().map(|ranking| Some(ranking.first()?.value.clone())).collect())
 }
 
 /// The field at a scale where no product overflows, however long the chain.
 fn rounded(field: &Field) -> Result<Field> {
-    Field::from_sums(Probe::new(field.sums()).pairs.iter().map(|&sum| sum.into()).collect())
+    Field::from_sums(&field.probe_over(0..field.dim()).pairs)
 }

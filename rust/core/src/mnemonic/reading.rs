@@ -12,7 +12,6 @@ use foldhash::HashMap;
 
 use super::example::{slot_mark, word_mark};
 use super::family::Family;
-use super::space::unbind;
 use super::vocabulary::{Checksum, Tally};
 use super::wiring::{Source, Wire, Wiring};
 use crate::Result;
@@ -107,7 +106,7 @@ impl<'a> Reading<'a> {
         });
         let mut tokens: Vec<_> = vocabulary.tokens().collect();
         tokens.sort_by_key(|&(_, count)| count);
-        let procedures = Probe::new(family.fields()[1].sums());
+        let procedures = family.fields()[1].probe_over(0..family.space.dim);
         let longest = vocabulary.lengths().last().map_or(0, |(length, _)| length);
         let slots = (0..longest).map(|index| {
             let longer = vocabulary.lengths().filter(|&(length, _)| length > index);
@@ -144,7 +143,7 @@ impl<'a> Reading<'a> {
         found: &[Choice<'a>],
         is_constant: fn(i64, i64) -> bool,
     ) -> Result<Vec<Choice<'a>>> {
-        let residual = Probe::new(self.residual(found)?.sums());
+        let residual = self.residual(found)?.probe_over(0..self.family.space.dim);
         let choices = self.slots.iter().enumerate().map_while(|(index, slot)| {
             let terms = slot.tally.count * AMPLITUDE as u64;
             let scores = self.roles.iter().enumerate().map(|(at, role)| {
@@ -165,19 +164,18 @@ impl<'a> Reading<'a> {
     fn residual(&self, found: &[Choice<'a>]) -> Result<Field> {
         let ([relation, _, situations], space) = (self.family.fields(), self.family.space);
         let (mut residual, mut constants) = (relation.clone(), Vec::new());
-        let mut scratch = Buffer::zeros(2 * space.dim);
         for (index, (slot, &choice)) in zip(&self.slots, found).enumerate() {
             match choice {
                 Choice::Role(role) => {
                     let wire = [&*slot.vector, &*self.roles[role].inverse];
                     let times = slot.tally.count as i64 * AMPLITUDE;
-                    residual.add_binding(wire, 0..space.dim, -times, &mut scratch)?;
+                    residual.add_binding(wire, 0..space.dim, -times)?;
                 }
                 Choice::Constant(_) if self.is_optional(slot) => {}
                 Choice::Constant(token) => constants.push((index, token)),
             }
         }
-        residual.add(&unbind(&space.procedure(constants)?, situations)?, -1).map(|()| residual)
+        residual.add(&space.procedure(constants)?.times(situations, true)?, -1).map(|()| residual)
     }
 
     fn is_optional(&self, slot: &Slot<'_>) -> bool {

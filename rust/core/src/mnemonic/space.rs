@@ -1,13 +1,12 @@
 //! The vectors of roles, slots and words, and the fields that they make.
 
 use std::fmt;
-use std::iter::zip;
 
 use crate::Result;
 use crate::atom::{Atom, View};
 use crate::buffer::Buffer;
 use crate::error::ensure;
-use crate::field::{Bundle, Field};
+use crate::field::Field;
 use crate::hash::draw;
 use crate::phase::{Levels, write_symbol};
 
@@ -70,37 +69,17 @@ impl Space {
     }
 
     fn bundle<'a>(self, mut pairs: impl Iterator<Item = (Buffer<u8>, &'a Atom)>) -> Result<Field> {
-        let (mut bundle, mut field) = (Bundle::new(self.dim), Field::zeros(self.dim));
-        pairs.try_for_each(|(key, word)| bundle.add(&key, &self.word(word)))?;
-        field.add_bundle(&bundle, 1).map(|()| field)
+        let mut field = Field::zeros(self.dim);
+        pairs.try_for_each(|(key, word)| {
+            field.add_binding([&key, &self.word(word)], 0..self.dim, 1)
+        })?;
+        Ok(field)
     }
 }
 
 /// The role that an item of a list has.
 pub fn position(index: usize) -> Atom {
     Atom::new(View::Int(index as i128)).expect("a small int is a value")
-}
-
-pub(super) fn bind(a: &Field, b: &Field) -> Result<Field> {
-    multiply(a, b, 1)
-}
-
-pub(super) fn unbind(a: &Field, b: &Field) -> Result<Field> {
-    multiply(a, b, -1)
-}
-
-/// The exact complex product of `a` and `b`, whose imaginary parts are first multiplied by `sign`.
-fn multiply(a: &Field, b: &Field, sign: i64) -> Result<Field> {
-    let (mut sums, mut fits) = (vec![0; a.sums().len()], true);
-    let pairs = zip(a.sums().as_chunks().0, b.sums().as_chunks().0);
-    let wide = |a: i64, b: i64| i128::from(a) * i128::from(b);
-    for (out, (&[x, y], &[u, v])) in zip(sums.as_chunks_mut().0, pairs) {
-        let (real, imaginary) = (wide(x, u) - wide(y, sign * v), wide(x, sign * v) + wide(y, u));
-        *out = [real as i64, imaginary as i64];
-        fits &= real == out[0].into() && imaginary == out[1].into();
-    }
-    ensure!(fits, Overflow, "a product of fields does not fit 64 bits; use fewer examples");
-    Field::from_sums(sums)
 }
 
 impl fmt::Display for Space {
