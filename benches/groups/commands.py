@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import pyarrow.parquet
 from benches import kinds
 from benches.harness.declaration import Prepared, grid, group, race
 from benches.harness.listing import duration, figure
@@ -115,6 +116,12 @@ def commands(keys, dim, facts):
         yield command("history", f"history facts.warm {stored[0]}")
         yield command("export", "export facts.warm", expect=facts + 1, read=lambda t: len(lines(t)))
         if facts < LARGE:
+            run("export", "facts.warm", "-o", "facts.jsonl")
+            table = pyarrow.table({"key": stored, "value": values})
+            pyarrow.parquet.write_table(table, folder / "facts.parquet")
+            for form, suffix in (("JSON Lines", "jsonl"), ("Parquet", "parquet")):
+                words = building.replace("csv", suffix)
+                yield command(f"build, from {form}", f"{words} again.warm", **same)
             yield command("merge", "merge facts.warm facts.warm --force -o merged.warm")
             yield command("repair", "repair facts.warm --force -o repaired.warm", **same)
             yield command("compact", "compact facts.warm", **same)

@@ -135,4 +135,4 @@ def coded(keys, facts, bits):
     yield race("store[key]", ours, dict=theirs, items=len(some))
     if keys != "str":
         array = np.array(shuffled)
-        yield race("get_many, an array", lambda: store.get_many(array), items=facts)
+        yield race("get_many of an array", lambda: store.get_many(array), items=facts)

@@ -4,6 +4,7 @@ import pickle
 import sqlite3
 import time
 from contextlib import closing
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -81,14 +82,21 @@ def files(kind, dim, facts):
                 expect=True,
                 read=lambda found: found == list(memory.recall_many(cues)),
             )
+            if kind == "PhaseVectorMemory" and facts < 10**5:
+                yield race(f"{kind}: history", lambda: len(opened.history(3)), expect=1)
             values = [1] * len(cues)
             yield race(
                 f"{kind}: durable insert_many",
                 lambda: opened.insert_many(cues, values),
                 items=len(cues),
             )
-            if kind == "PhaseVectorMemory" and facts < 10**5:
-                yield race(f"{kind}: history", lambda: len(opened.history(3)), expect=1)
+
+            def in_a_transaction():
+                with opened.transaction():
+                    for cue in cues:
+                        opened.insert(cue, 1)
+
+            yield race(f"{kind}: insert in a transaction", in_a_transaction, items=len(cues))
 
 
 @group(grid(kind=["CodedStore", "BloomBundle", "Mnemonic", "PhaseClassifier"]))
@@ -114,22 +122,17 @@ def bare_database(path):
 
 @group(grid(kind=MEMORIES, facts=[100, 1_000_000]), is_table=True)
 def durable_writes(kind, facts):
-    rng, each = inputs.generator(1), []
+    keys, each = cycle(inputs.generator(1).integers(facts, size=WRITES).tolist()), []
 
     def write():
-        before = len(opened)
-        for key in rng.integers(facts, size=WRITES).tolist():
-            start = time.perf_counter()
-            opened.insert(key, 1)
-            each.append(time.perf_counter() - start)
-        return len(opened) - before
+        start = time.perf_counter()
+        opened.insert(next(keys), 1)
+        each.append(time.perf_counter() - start)
 
     def commit():
-        for _ in range(WRITES):
-            bare.execute("BEGIN IMMEDIATE")
-            bare.execute("INSERT INTO journal (body) VALUES (?)", (bytes(64),))
-            bare.execute("COMMIT")
-        return WRITES
+        bare.execute("BEGIN IMMEDIATE")
+        bare.execute("INSERT INTO journal (body) VALUES (?)", (bytes(64),))
+        bare.execute("COMMIT")
 
     with TemporaryDirectory() as folder, bare_database(Path(folder, "bare.db")) as bare:
         filled(kind, 1024 if kind == MEMORIES[0] else 4096, facts).save(Path(folder, "m.warm"))
@@ -138,7 +141,8 @@ def durable_writes(kind, facts):
                 f"`{kind}` of {facts:,}",
                 write,
                 commit=commit,
-                items=WRITES,
+                turns=WRITES,
                 target=1 / 3,
                 note=lambda _: {"Slowest": duration(max(each))},
             )
+            assert len(opened) == facts + len(each)

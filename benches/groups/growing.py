@@ -244,6 +244,7 @@ def exact_keys(keys, facts):
     yield both("mem[key]", lambda one: [one[key] for key in some])
     yield both("key in mem", lambda one: [key in one for key in some])
     yield both("items", lambda one: list(one.items()), items=facts, read=len)
+    yield race("shards", mem.shards)
     half = facts // 2
     parts = [build(kind, 1024, part, range(len(part))) for part in (keys[:half], keys[half:])]
     merged = [None]

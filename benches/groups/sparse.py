@@ -265,14 +265,14 @@ def sized_bundles(facts):
         return [label in seen for label in asked]
 
     truth = {"items": len(asked), "expect": [True] * len(some), "read": lambda found: found[::2]}
-    yield both("sized: add a str", add, items=len(some))
+    yield both("add a str", add, items=len(some))
     note = figures if facts == 100_003 else None
-    yield both("sized: update", lambda seen: seen.update(members), items=facts, note=note)
-    yield both("sized: in", look_up, **truth)
+    yield both("update", lambda seen: seen.update(members), items=facts, note=note)
+    yield both("in", look_up, **truth)
     yield race(
-        "sized: contains_many",
+        "contains_many",
         lambda: ours.contains_many(asked),
         rbloom=lambda: look_up(theirs),
         **truth,
     )
-    yield race("sized: score_many", lambda: ours.score_many(asked), items=len(asked))
+    yield race("score_many", lambda: ours.score_many(asked), items=len(asked))

@@ -44,6 +44,8 @@ class Race:
     # Takes from an answer the part that is compared.
     read: Callable | None = None
     target: float | None = None
+    # For a cost that comes only now and then: take the mean of so many turns, of one call each.
+    turns: int | None = None
     # Makes a row of further figures from the result.
     note: Callable | None = None
 

@@ -10,12 +10,13 @@ def figure(number):
     """Two significant digits, or more for a whole number."""
     if number >= 9.95:
         return f"{number:,.0f}"
-    return f"{number:.{1 - math.floor(math.log10(number))}f}"
+    rounded = float(f"{number:.2g}")
+    return f"{rounded:.{1 - math.floor(math.log10(rounded))}f}"
 
 
 def duration(seconds):
     for unit, length in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= length:
+        if seconds >= 0.9995 * length:
             return f"{figure(seconds / length)} {unit}"
     return f"{figure(seconds * 1e9)} ns"
 

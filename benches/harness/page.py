@@ -15,7 +15,7 @@ On one {{kernels}} core at 4,096 dimensions, beside the faster of torchhd and tu
 
 {{headline}}
 
-Small calls and other operations gain less. {{tally}}
+{{tally}}
 """
 BETWEEN_MARKS = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- /headline -->)", re.DOTALL)
 # A tag names a fact about the run, or a function of `tables` and its arguments.

@@ -13,6 +13,7 @@ SWEEP_TARGET = 3
 # The share of its target that a row of the core table should keep with AVX2.
 AVX2_SHARE = 0.4
 NONE = "None."
+FORM = re.compile(r", an? (list|array)$")
 
 
 def _markdown(rows):
@@ -27,24 +28,29 @@ def _markdown(rows):
     return "\n".join([head, f"|{'|'.join(rules)}|", *body]) if rows else NONE
 
 
+def _short_of(ratio, target):
+    """A ratio under its target is never rounded up to it."""
+    return figure(ratio) if figure(ratio) != figure(target) else f"{int(ratio * 100) / 100:.2f}"
+
+
 def _ratio(ratio, target):
-    """A miss is in bold, and is never rounded up to its target."""
-    if target is None or ratio >= target:
-        return figure(ratio)
-    return f"**{figure(ratio) if figure(ratio) != figure(target) else f'{ratio:.3f}'[:-1]}**"
+    is_met = target is None or ratio >= target
+    return figure(ratio) if is_met else f"**{_short_of(ratio, target)}**"
 
 
 def _name(result):
-    """Its operation, less any part that only repeats its size."""
-    name = re.sub(r", an? (list|array)$", "", result.operation)
+    """Its operation, less the form of its input and any part that only repeats its size."""
+    name = FORM.sub("", result.operation)
     for word in (value for value in result.size.values() if isinstance(value, str)):
         name = name.removeprefix(f"{word}: ").removesuffix(f", {word}")
     return name
 
 
 def _place(result):
-    form = re.search(r", an? (list|array)$", result.operation)
-    return where(result.size) + (form[0] if form else "")
+    """What `_name` leaves unsaid."""
+    name, form = _name(result), FORM.search(result.operation)
+    size = {axis: value for axis, value in result.size.items() if not name.startswith(f"{value}.")}
+    return where(size) + (form[0] if form else "")
 
 
 def _by_operation(results):
@@ -102,7 +108,7 @@ def threads(results, group):
         [
             {
                 "Work": result.operation,
-                "One thread": duration(result.seconds[OURS]),
+                "An item, on one thread": duration(result.seconds[OURS]),
                 "Times faster on two": _ratio(result.ratio(OURS, TWO_THREADS), result.target),
                 "Target": str(result.target),
             }
@@ -112,21 +118,16 @@ def threads(results, group):
     )
 
 
-def notes(results, group, heading):
+def notes(results, group, heading=None):
     noted = [result for result in results if result.group == group and result.note]
-    # Of what the sizes have in common, the page's text speaks.
-    axes = (
-        [axis for axis in noted[0].size if len({row.size[axis] for row in noted}) > 1]
-        if noted
-        else []
-    )
-    return _markdown(
-        [
-            {heading: where({axis: result.size[axis] for axis in axes}) or result.operation}
-            | result.note
-            for result in noted
-        ]
-    )
+
+    def label(result):
+        """Of what all the sizes have in common, the page's text speaks."""
+        size = result.size.items()
+        own = {axis: value for axis, value in size if any(row.size[axis] != value for row in noted)}
+        return {heading: where(own) or f"`{result.operation}`"} if heading else {}
+
+    return _markdown([label(result) | result.note for result in noted])
 
 
 def sweep(results, group):
@@ -143,9 +144,13 @@ def sweep(results, group):
             row["Worst"] = _ratio(worst, SWEEP_TARGET)
             row["Median"] = _ratio(median(ratio for ratio, *_ in symbolic), SWEEP_TARGET)
             row["Worst at"] = f"{_place(result)}; {peer}"
-        if others:
-            middle = figure(median(ratio for ratio, *_ in others))
-            row["Other tools"] = f"{others[0][1]}: {figure(others[0][0])}, {middle}"
+        by_tool = defaultdict(list)
+        for ratio, peer, _ in others:
+            by_tool[peer].append(ratio)
+        row["Other tools"] = "; ".join(
+            f"{peer} {figure(ratios[0])}, {figure(median(ratios))}"
+            for peer, ratios in by_tool.items()
+        )
         rows.append(row)
     parts = [_markdown(rows)] if rows else []
     parts += [f"Only timed, in `{group}`: {'; '.join(alone)}."] if alone else []
@@ -171,8 +176,8 @@ def missed(results):
 def _worst_of_each(ranked):
     worst = {}
     for ratio, _, result in ranked:
-        worst.setdefault(_name(result).replace("`", ""), ratio)
-    return ", ".join(f"`{name}` {figure(ratio)}" for name, ratio in worst.items())
+        worst.setdefault(_name(result), ratio)
+    return ", ".join(f"`{name}` {_short_of(ratio, 1)}" for name, ratio in worst.items())
 
 
 def _swept(results):
@@ -183,9 +188,9 @@ def tally(results):
     ratios = [ratio for ratio, *_ in _ranked(_swept(results), SYMBOLIC)]
     under, slower = (sum(ratio < bar for ratio in ratios) for bar in (SWEEP_TARGET, 1))
     return (
-        f"The sweep has {len(_swept(results)):,} rows, and {len(ratios):,} have a vector-symbolic "
-        f"peer. In the median row WARM is {figure(median(ratios))} times faster. It is under "
-        f"{SWEEP_TARGET} times in {under:,} rows, and in {slower:,} of those the peer wins."
+        f"Of {len(ratios):,} operations and sizes that have a vector-symbolic peer, the median is "
+        f"{figure(median(ratios))} times faster in WARM.\n{under:,} are under {SWEEP_TARGET} "
+        f"times, and the peer wins {slower:,} of those."
     )
 
 

@@ -1,6 +1,7 @@
 """Times the contenders of a race in turns, and checks their answers."""
 
 import gc
+import math
 import os
 import resource
 import time
@@ -8,7 +9,7 @@ import warnings
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import repeat
-from statistics import median
+from statistics import mean, median
 from typing import NamedTuple
 
 import threadpoolctl
@@ -126,6 +127,8 @@ def hopeless(samples):
 
 
 def measure(race, group, size, variants, effort, clock):
+    if race.turns and effort is not SMOKE:
+        effort = Effort(race.turns, 0, math.inf)
     ways = [OURS, *(name for name in variants if name in VARIANTS)]
     jobs = dict.fromkeys(ways, race.ours) | race.peers
     first = {name: sample(name, job, 1, clock) for name, job in jobs.items()}
@@ -156,7 +159,8 @@ def measure(race, group, size, variants, effort, clock):
         if turn == 0:
             jobs = {name: jobs[name] for name in jobs if name not in set(hopeless(samples))}
 
-    seconds = {name: median(times) / items[name] for name, times in samples.items()}
+    average = mean if race.turns else median
+    seconds = {name: average(times) / items[name] for name, times in samples.items()}
     result = Result(group, race.operation, size, race.target, seconds, right)
     result.note = race.note(result) if race.note else {}
     return result
