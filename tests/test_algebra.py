@@ -174,3 +174,21 @@ def test_vectors_and_fields_pickle_and_copy(vectors):
 def test_coarse_phases_are_stored_packed():
     sizes = [len(pickle.dumps(PhaseVector.random(100, seed=1, levels=n))) for n in (2, 16, 256)]
     assert sizes == pytest.approx([100 * 4096 * bits / 8 for bits in (1, 4, 8)], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [np.int64(-2), np.uint8(3), [4, -1, 4], [], np.array([1, 3])[::-1], np.arange(5) % 2 == 0],
+    ids=repr,
+)
+def test_a_batch_is_indexed_as_its_array_is(index):
+    batch = PhaseVector.random(5, dim=8, seed=0)
+    assert np.array_equal(batch[index].phases, batch.phases[index])
+
+
+@pytest.mark.parametrize(
+    "index", [5, 2**70, [0, -6], np.uint64(2**63), [True, False], True, (0, 1), 1.0, "a"], ids=repr
+)
+def test_an_index_that_picks_no_vectors_is_refused(index):
+    with pytest.raises(IndexError):
+        PhaseVector.random(5, dim=8, seed=0)[index]

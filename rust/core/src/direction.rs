@@ -86,13 +86,7 @@ pub(crate) fn write_nearest<T: Part>(pairs: &[[T; 2]], levels: Levels, out: &mut
     // The look-up has a loop of its own, so that the two around it vectorise.
     for (pairs, out) in zip(pairs.chunks(RUN), out.chunks_mut(RUN)) {
         let (headings, half_steps) = (&mut headings[..out.len()], &mut half_steps[..out.len()]);
-        kernels::combine(
-            headings,
-            pairs,
-            out,
-            #[inline(always)]
-            |pair, _| T::heading(pair),
-        );
+        kernels::map(headings, pairs, T::heading);
         for (half_steps, &heading) in zip(&mut *half_steps, &*headings) {
             *half_steps = table[usize::from(heading) % table.len()];
         }
@@ -101,7 +95,7 @@ pub(crate) fn write_nearest<T: Part>(pairs: &[[T; 2]], levels: Levels, out: &mut
             headings,
             half_steps,
             #[inline(always)]
-            |heading, half_steps| {
+            move |heading, half_steps| {
                 // Each mirror takes the half-steps from 127, 255 or 511, which flips their bits.
                 let flips =
                     |bit: u32, last: u16| if heading >> (OCTANT + bit) & 1 == 1 { last } else { 0 };
@@ -111,7 +105,7 @@ pub(crate) fn write_nearest<T: Part>(pairs: &[[T; 2]], levels: Levels, out: &mut
                 if heading == NO_DIRECTION { 0 } else { phase as u8 }
             },
         );
-        all &= !headings.contains(&NO_DIRECTION);
+        all &= headings.iter().fold(true, |all, &heading| all & (heading != NO_DIRECTION));
     }
     all
 }

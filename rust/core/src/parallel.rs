@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rayon::prelude::*;
@@ -43,9 +43,10 @@ pub fn threads() -> usize {
     THREADS.load(Relaxed)
 }
 
-/// `None` if the system will not start threads; the caller's own thread then does the work.
+/// `None` if the system will not start threads, or another thread is fetching the pool; the caller's own thread then does the work.
 fn pool() -> Option<Arc<ThreadPool>> {
-    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    // Waiting could last for ever in a child that was forked while another thread had the lock.
+    let mut slot = POOL.try_lock().ok()?;
     let process = std::process::id();
     match slot.take() {
         // A forked child has the pool but not its threads: using or dropping it could hang.

@@ -218,11 +218,11 @@ impl Phases {
         }))
     }
 
-    fn combine(&self, other: &Self, op: impl Fn(u8, u8) -> u8 + Sync) -> Result<Self> {
+    fn combine(&self, other: &Self, op: impl Fn(u8, u8) -> u8 + Copy + Sync) -> Result<Self> {
         let levels = self.levels.max(other.levels);
         Self::build(self.count_with(other)?, self.dim, levels, |index, out| {
             let (a, b) = (self.broadcast(index), other.broadcast(index));
-            kernels::combine(out, a, b, &op);
+            kernels::combine(out, a, b, op);
         })
     }
 
@@ -288,12 +288,18 @@ pub(crate) fn write_symbol(label: &Atom, seed: u64, levels: Levels, out: &mut [u
 
 /// Whether all phases are equal or opposite. Crosstalk with such a vector has twice the variance.
 pub(crate) fn on_one_axis(phases: &[u8]) -> bool {
-    phases.iter().all(|phase| (phase ^ phases[0]) & 127 == 0)
+    never_differ(phases, 127)
+}
+
+/// Whether all phases have the same `bits`. Runs without a branch vectorise.
+fn never_differ(phases: &[u8], bits: u8) -> bool {
+    let differences = |run: &[u8]| run.iter().fold(0, |all, phase| all | (phase ^ phases[0]));
+    phases.chunks(128).all(|run| differences(run) & bits == 0)
 }
 
 /// Whether both of two opposite phases occur, and no other.
 pub(crate) fn is_two_level(phases: &[u8]) -> bool {
-    on_one_axis(phases) && phases.iter().any(|&phase| phase != phases[0])
+    on_one_axis(phases) && !never_differ(phases, 128)
 }
 
 /// The vector that binds to no effect.

@@ -25,7 +25,7 @@ impl Probe {
         let ((peak, total), mut pairs) = (T::survey(sums), Buffer::<i16>::scratch(sums.len()));
         let fits = |s: &u32| peak >> s < 1 << 14 && (total >> s) + sums.len() as u128 <= 1 << 24;
         let shift = (0..64).find(fits).expect("a shift of 63 leaves only zeros");
-        kernels::combine(&mut pairs, sums, sums, |sum, _| sum.shrunk(shift));
+        kernels::map(&mut pairs, sums, move |sum| sum.shrunk(shift));
         let energy = kernels::energy(&pairs);
         Self { pairs, shift, energy, start: 0 }
     }

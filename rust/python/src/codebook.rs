@@ -13,6 +13,7 @@ use warm_core::phase::Rows;
 
 use crate::algebra::Operand;
 use crate::error::Raise;
+use crate::field::Field;
 use crate::matches::{Match, Matches};
 use crate::scalars::{self, to_levels};
 use crate::vector::PhaseVector;
@@ -39,8 +40,8 @@ impl Codebook {
         #[pyo3(from_py_with = scalars::seed)] seed: u64,
         #[pyo3(from_py_with = scalars::levels)] levels: usize,
     ) -> PyResult<Self> {
-        let labels = batch::labels(labels)?;
-        Self::listing(codebook::Codebook::hashed(&labels, dim, seed, to_levels(levels)?), &labels)
+        let (py, labels, levels) = (labels.py(), batch::labels(labels)?, to_levels(levels)?);
+        Self::listing(py, &labels, || codebook::Codebook::hashed(&labels, dim, seed, levels))
     }
 
     /// Orthogonal vectors that one fast transform scores all at once.
@@ -54,8 +55,8 @@ impl Codebook {
         #[pyo3(from_py_with = scalars::seed)] seed: u64,
         #[pyo3(from_py_with = scalars::levels)] levels: usize,
     ) -> PyResult<Self> {
-        let labels = batch::labels(labels)?;
-        Self::listing(codebook::Codebook::walsh(&labels, dim, seed, to_levels(levels)?), &labels)
+        let (py, labels, levels) = (labels.py(), batch::labels(labels)?, to_levels(levels)?);
+        Self::listing(py, &labels, || codebook::Codebook::walsh(&labels, dim, seed, levels))
     }
 
     /// A codebook of your own vectors. The labels default to 0, 1, 2 and so on.
@@ -65,9 +66,9 @@ impl Codebook {
         vectors: &Bound<'_, PyAny>,
         labels: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
-        let vectors = PhaseVector::stack(vectors)?.phases;
+        let (py, vectors) = (vectors.py(), PhaseVector::stack(vectors)?.phases);
         let labels = batch::labels_or_numbers(labels, vectors.count())?;
-        Self::listing(codebook::Codebook::from_vectors(&labels, &vectors), &labels)
+        Self::listing(py, &labels, || codebook::Codebook::from_vectors(&labels, &vectors))
     }
 
     #[getter]
@@ -100,14 +101,13 @@ impl Codebook {
         &self,
         noisy: &Bound<'_, PyAny>,
         force: bool,
-        error_rate: f64,
-        min_score: f64,
+        #[pyo3(from_py_with = scalars::error_rate)] error_rate: f64,
+        #[pyo3(from_py_with = scalars::min_score)] min_score: f64,
     ) -> PyResult<Py<PyAny>> {
         let (py, ask) = (noisy.py(), Ask { limit: 1, force });
         let standard = Standard::new(error_rate, min_score).raise()?;
         if noisy.is_instance_of::<PyList>() || noisy.is_instance_of::<PyTuple>() {
-            let best = |one: &Bound<'_, PyAny>| self.rank_one(one, standard, ask).map(Match::best);
-            return Matches::new(batch::objects(noisy, "noisy", best)?).into_py_any(py);
+            return self.cleanup_list(noisy, standard, ask)?.into_py_any(py);
         }
         match Operand::of(noisy)? {
             Operand::Vector(PhaseVector { phases, single: false }) => {
@@ -126,8 +126,8 @@ impl Codebook {
         noisy: &Bound<'_, PyAny>,
         #[pyo3(from_py_with = scalars::k)] k: usize,
         force: bool,
-        error_rate: f64,
-        min_score: f64,
+        #[pyo3(from_py_with = scalars::error_rate)] error_rate: f64,
+        #[pyo3(from_py_with = scalars::min_score)] min_score: f64,
     ) -> PyResult<Vec<Match>> {
         let standard = Standard::new(error_rate, min_score).raise()?;
         self.rank_one(noisy, standard, Ask { limit: k, force }).map(Match::all)
@@ -152,9 +152,10 @@ impl Codebook {
     }
 
     fn __repr__(&self) -> String {
-        let (len, form, dim, levels) =
-            (self.order.len(), self.inner.form_name(), self.dim(), self.levels());
-        format!("Codebook({len} {form} vectors, dim={dim}, levels={levels})")
+        let labels = self.order.iter().map(|&index| self.inner.labels()[index].to_string());
+        let (labels, len) = (scalars::first_few(labels), self.order.len());
+        let (form, dim, levels) = (self.inner.form_name(), self.dim(), self.levels());
+        format!("Codebook({labels}, {len} {form}, dim={dim}, levels={levels})")
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -168,7 +169,7 @@ impl Codebook {
         packed: &[u8],
         labels: &Bound<'_, PyAny>,
     ) -> PyResult<Self> {
-        Self::listing(codebook::Codebook::unpack(packed), &batch::labels(labels)?)
+        Self::listing(labels.py(), &batch::labels(labels)?, || codebook::Codebook::unpack(packed))
     }
 }
 
@@ -179,13 +180,41 @@ impl From<Arc<codebook::Codebook>> for Codebook {
 }
 
 impl Codebook {
-    fn listing(book: warm_core::Result<codebook::Codebook>, labels: &[Atom]) -> PyResult<Self> {
-        let inner = Arc::new(book.raise()?);
-        Ok(Self { order: labels.iter().filter_map(|label| inner.index(label)).collect(), inner })
+    fn listing(
+        py: Python<'_>,
+        labels: &[Atom],
+        make: impl FnOnce() -> warm_core::Result<codebook::Codebook> + Send,
+    ) -> PyResult<Self> {
+        let listed = |inner: codebook::Codebook| Self {
+            order: labels.iter().filter_map(|label| inner.index(label)).collect(),
+            inner: Arc::new(inner),
+        };
+        work::run(py, labels.len() << 10, || make().map(listed)).raise()
     }
 
     fn work(&self) -> usize {
         self.order.len() * self.dim()
+    }
+
+    /// Fields are searched together, as a batch is.
+    fn cleanup_list(
+        &self,
+        list: &Bound<'_, PyAny>,
+        standard: Standard,
+        ask: Ask,
+    ) -> PyResult<Matches> {
+        let (py, items) = (list.py(), batch::objects(list, "noisy", |item| Ok(item.clone()))?);
+        let fields = items.iter().map(|item| item.cast::<Field>().ok().map(|field| &field.get().0));
+        let Some(fields) = fields.collect::<Option<Vec<_>>>() else {
+            let best = |one: &Bound<'_, PyAny>| self.rank_one(one, standard, ask).map(Match::best);
+            return batch::objects(list, "noisy", best).map(Matches::new);
+        };
+        let book = &self.inner;
+        Matches::gather(py, fields.len(), |slice| {
+            work::run(py, slice.len() * book.search_work(), || {
+                book.clean_fields(&fields[slice], standard, ask)
+            })
+        })
     }
 
     fn rank_one(
@@ -195,18 +224,18 @@ impl Codebook {
         ask: Ask,
     ) -> PyResult<Ranking> {
         let (py, book) = (noisy.py(), &self.inner);
-        match Operand::of(noisy)? {
+        let work = book.search_work();
+        let rankings = match Operand::of(noisy)? {
             Operand::Field(field) => {
-                work::run(py, book.search_work(), || book.clean_field(&field.0, standard, ask))
-                    .raise()
+                work::run(py, work, || book.clean_fields(&[&field.0], standard, ask))
             }
             Operand::Vector(PhaseVector { phases, single: true }) => {
-                let rankings = work::run(py, book.search_work(), || {
-                    book.clean_vectors(phases, 0..1, standard, ask)
-                });
-                Ok(rankings.raise()?.remove(0))
+                work::run(py, work, || book.clean_vectors(phases, 0..1, standard, ask))
             }
-            Operand::Vector(_) => Err(PyValueError::new_err("expected one vector, not a batch")),
-        }
+            Operand::Vector(_) => {
+                return Err(PyValueError::new_err("expected one vector, not a batch"));
+            }
+        };
+        Ok(rankings.raise()?.remove(0))
     }
 }

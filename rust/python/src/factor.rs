@@ -20,7 +20,7 @@ impl Factorizer {
     #[new]
     fn new(
         books: &Bound<'_, PyAny>,
-        error_rate: f64,
+        #[pyo3(from_py_with = scalars::error_rate)] error_rate: f64,
         #[pyo3(from_py_with = scalars::seed)] seed: u64,
         max_sweeps: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {

@@ -1,16 +1,19 @@
 //! `warm.Field`.
 
+use std::ops::Range;
+
 use numpy::{PyArrayDyn, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
-use warm_core::field;
+use pyo3::types::PyInt;
 use warm_core::phase::{Rows, check_dim, check_same_dim};
+use warm_core::{field, parallel};
 
 use crate::error::{Raise, reserve};
 use crate::scalars::{self, to_levels};
 use crate::vector::PhaseVector;
-use crate::{algebra, arrays};
+use crate::{algebra, arrays, work};
 
 /// An exact sum of phase vectors. One vector adds a point at distance 127 to each dimension.
 ///
@@ -114,9 +117,11 @@ impl Field {
         let py = other.py();
         match other.cast::<PhaseVector>() {
             Ok(key) => self.bind(key),
-            Err(_) if other.hasattr("__index__")? => {
-                let too_large =
-                    |_| PyOverflowError::new_err("a weight must be an int that fits 64 bits");
+            Err(_) if other.is_instance_of::<PyInt>() || other.hasattr("__index__")? => {
+                let too_large = |error: PyErr| match error.is_instance_of::<PyOverflowError>(py) {
+                    true => PyOverflowError::new_err("a weight must be an int that fits 64 bits"),
+                    false => error,
+                };
                 self.times(other.extract().map_err(too_large)?)?.into_py_any(py)
             }
             Err(_) => Ok(py.NotImplemented()),
@@ -142,9 +147,7 @@ impl Field {
 
 impl Field {
     fn times(&self, weight: i64) -> PyResult<Self> {
-        let mut product = field::Field::zeros(self.dim());
-        product.add(&self.0, weight).raise()?;
-        Ok(Self(product))
+        self.0.scaled(weight).raise().map(Self)
     }
 
     pub fn turned(
@@ -154,14 +157,22 @@ impl Field {
         backwards: bool,
     ) -> PyResult<Py<PyAny>> {
         check_same_dim(self.dim(), keys.phases.dim()).raise()?;
-        let turn = |index| self.0.rotate(keys.phases.get(index), backwards).raise().map(Self);
+        let turn = |index| self.0.rotate(keys.phases.get(index), backwards).map(Self);
         if keys.single {
-            return turn(0)?.into_py_any(py);
+            return turn(0).raise()?.into_py_any(py);
         }
-        // The fields take 16 times the keys' room. Asking for it at once fails cleanly.
+        // A field takes up to 16 times a key's room. Asking for it at once fails cleanly.
         drop(reserve::<[i64; 2]>(keys.work())?);
-        let fields =
-            (0..keys.phases.count()).map(|index| py.check_signals().and_then(|()| turn(index)));
-        fields.collect::<PyResult<Vec<_>>>()?.into_py_any(py)
+        let (count, mut fields) = (keys.phases.count(), Vec::new());
+        let work = 8 * self.dim();
+        let turn_all = |keys: Range<usize>| {
+            let job = || parallel::each(keys.clone(), work, |part| part.map(turn).collect());
+            work::run(py, keys.len() * work, job).into_iter().collect::<warm_core::Result<Vec<_>>>()
+        };
+        work::in_slices(py, count, turn_all, |some| {
+            fields.extend(some);
+            Ok(())
+        })?;
+        fields.into_py_any(py)
     }
 }

@@ -12,6 +12,7 @@ mod encoder;
 mod error;
 mod factor;
 mod field;
+mod indexing;
 mod matches;
 mod memory;
 mod metabolism;

@@ -9,7 +9,7 @@ use warm_core::decode;
 use warm_core::evidence::{self, Ranking};
 
 use crate::error::reserve;
-use crate::vector::{position, positions};
+use crate::indexing::{position, positions};
 use crate::{batch, scalars, work};
 
 /// One answer, and the evidence for it.
@@ -141,7 +141,7 @@ impl Matches {
     fn __getitem__(&self, index: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
         let (py, len) = (index.py(), self.answers.len());
         let Ok(slice) = index.cast::<PySlice>() else {
-            return self.answers[position(index.extract()?, len)?].clone().into_py_any(py);
+            return self.answers[position(index, len)?].clone().into_py_any(py);
         };
         Self::new(positions(slice, len)?.map(|at| self.answers[at].clone()).collect())
             .into_py_any(py)
@@ -166,7 +166,12 @@ impl Matches {
 
 impl Matches {
     fn tally(&self) -> String {
-        format!("{} of {} found", self.answers.iter().flatten().count(), self.answers.len())
+        let values = self.answers.iter().map(|answer| match answer {
+            Some(found) => found.0.value.to_string(),
+            None => "None".into(),
+        });
+        let found = self.answers.iter().flatten().count();
+        format!("{}, {found} of {} found", scalars::first_few(values), self.answers.len())
     }
 
     /// The best answers to `count` cues, which `rank` takes a slice at a time.

@@ -109,6 +109,13 @@ pub fn tuple<'a, 'py>(
     PyTuple::new(py, parts.map(|part| to_python(py, part)).collect::<PyResult<Vec<_>>>()?)
 }
 
+/// A list for a repr, cut short if it is long.
+pub fn first_few(mut items: impl Iterator<Item = String>) -> String {
+    let mut shown: Vec<_> = items.by_ref().take(4).collect();
+    shown.extend(items.next().map(|_| "...".into()));
+    format!("[{}]", shown.join(", "))
+}
+
 /// An argument that is an int of up to 64 bits, with an error that names it.
 fn whole<T: TryFrom<i128>>(name: &str, object: &Bound<'_, PyAny>) -> PyResult<T> {
     let signed = T::try_from(-1).is_ok();
@@ -156,6 +163,14 @@ pub fn float(name: &str, object: &Bound<'_, PyAny>) -> PyResult<f64> {
         }
         _ => Err(wrong_type(&format!("{name} must be a number"), object)),
     }
+}
+
+pub fn error_rate(object: &Bound<'_, PyAny>) -> PyResult<f64> {
+    float("error_rate", object)
+}
+
+pub fn min_score(object: &Bound<'_, PyAny>) -> PyResult<f64> {
+    float("min_score", object)
 }
 
 pub fn to_levels(count: usize) -> PyResult<Levels> {

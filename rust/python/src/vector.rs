@@ -4,14 +4,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use numpy::{Complex32, Complex64, Element, PyArrayDyn, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
-use pyo3::types::{PyBytes, PyInt, PySlice, PyTuple, PyType};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::types::{PyBytes, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, prelude::*};
 use warm_core::phase::{Phases, Rows};
 
 use crate::arrays::{self, Array};
 use crate::error::{Raise, wrong_type};
 use crate::field::Field;
+use crate::indexing::chosen_rows;
 use crate::scalars::{self, to_levels};
 use crate::{algebra, batch, work};
 
@@ -40,7 +41,8 @@ impl PhaseVector {
         let (dim, single) = layout(&array)?;
         let bytes = arrays::integers::<u8>(&array, |phase| {
             PyValueError::new_err(format!(
-                "phases are from 0 to 255, not {phase}; take them mod 256"
+                "phases are from 0 to 255, not {phase}; take them mod 256, or for ±1 vectors use \
+                 from_complex with levels=2"
             ))
         })?;
         Ok(Self::of(
@@ -279,37 +281,4 @@ fn layout(array: &Array<'_>) -> PyResult<(usize, bool)> {
         [_, dim] => Ok((dim, false)),
         _ => Err(arrays::wrong_shape("vectors have shape (dim,) or (count, dim)", array)),
     }
-}
-
-/// The rows that `index` picks from a batch of `len`, and whether that is one vector.
-pub fn chosen_rows(index: &Bound<'_, PyAny>, len: usize) -> PyResult<(Vec<usize>, bool)> {
-    if index.is_exact_instance_of::<PyInt>() {
-        return Ok((vec![position(index.extract()?, len)?], true));
-    }
-    if let Ok(slice) = index.cast::<PySlice>() {
-        return Ok((positions(slice, len)?.collect(), false));
-    }
-    // NumPy has the rules for masks and lists of indices.
-    let all = numpy::PyArray1::arange(index.py(), 0, len as i64, 1);
-    let chosen = arrays::to_array(&all.get_item(index)?)?;
-    if chosen.ndim() > 1 {
-        return Err(arrays::wrong_shape("an index has shape (n,)", &chosen));
-    }
-    Ok((arrays::contiguous::<usize>(&chosen)?.as_slice()?.to_vec(), chosen.ndim() == 0))
-}
-
-/// A Python index, which counts from the end if it is negative.
-pub fn position(index: isize, len: usize) -> PyResult<usize> {
-    let from_start = if index < 0 { len.checked_add_signed(index) } else { Some(index as usize) };
-    from_start
-        .filter(|&at| at < len)
-        .ok_or_else(|| PyIndexError::new_err(format!("index {index} is outside a batch of {len}")))
-}
-
-pub fn positions(
-    slice: &Bound<'_, PySlice>,
-    len: usize,
-) -> PyResult<impl Iterator<Item = usize> + use<>> {
-    let slice = slice.indices(len as isize)?;
-    Ok((0..slice.slicelength as isize).map(move |i| (slice.start + i * slice.step) as usize))
 }

@@ -14,6 +14,7 @@ use crate::error::{Raise, callback};
 pub const SLOW: usize = 1 << 19;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+const FIRST_SLICE: usize = 24;
 
 /// Runs `job`, without the GIL if it is slow. Giving the GIL up for less can cost the caller
 /// another thread's whole time slice.
@@ -21,25 +22,23 @@ pub fn run<T: Send>(py: Python<'_>, work: usize, job: impl FnOnce() -> T + Send)
     if work >= SLOW { py.detach(job) } else { job() }
 }
 
-/// Runs `job` on growing slices of `0..count`, and checks for signals between them.
+/// Runs `job` on slices of `0..count`, and checks for signals between them.
 pub fn in_slices<T>(
     py: Python<'_>,
     count: usize,
     mut job: impl FnMut(Range<usize>) -> Result<T>,
     mut keep: impl FnMut(T) -> Result<()>,
 ) -> PyResult<()> {
-    let (mut start, mut len) = (0, 24);
+    let (mut start, mut len) = (0, FIRST_SLICE);
     loop {
-        let (began, end) = (Instant::now(), count.min(start + len));
+        let end = count.min(start + len);
+        let began = (end < count).then(Instant::now);
         job(start..end).and_then(&mut keep).raise()?;
         py.check_signals()?;
-        if end == count {
-            return Ok(());
-        }
-        if began.elapsed() < Duration::from_millis(20) {
-            len *= 8;
-        }
-        start = end;
+        let Some(began) = began else { return Ok(()) };
+        // Few slices keep the threads busy, and short ones keep Ctrl-C quick.
+        let growth = POLL_INTERVAL.div_duration_f64(began.elapsed()).min(64.0);
+        (start, len) = (end, FIRST_SLICE.max((len as f64 * growth) as usize));
     }
 }
 

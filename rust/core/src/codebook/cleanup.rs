@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::Codebook;
-use super::dense::slack;
+use super::dense::{Rotor, slack};
+use super::{Codebook, Form};
 use crate::buffer::Buffer;
 use crate::evidence::{Ask, Match, Ranking, Standard, crosstalk};
 use crate::field::Field;
@@ -22,18 +22,45 @@ type Leaders = SmallVec<[(Reverse<i32>, usize); 4]>;
 
 impl Codebook {
     /// `field` as this book reads it.
-    pub fn probe<'a>(&self, field: &'a Field) -> Result<Cow<'a, Probe>> {
-        check_same_dim(field.dim(), self.dim)?;
-        Ok(match self.span() {
+    pub(crate) fn probe<'a>(&self, field: &'a Field) -> Cow<'a, Probe> {
+        match self.span() {
             span if span == self.dim => Cow::Borrowed(field.probe()),
             span => Cow::Owned(field.probe_over(0..span)),
-        })
+        }
     }
 
-    /// The entries that `field` holds.
-    pub fn clean_field(&self, field: &Field, standard: Standard, ask: Ask) -> Result<Ranking> {
-        let no_key = Phases::identity(self.dim)?;
-        Ok(self.read(&*self.probe(field)?, &no_key, 0..1, standard, ask)?.remove(0))
+    /// The entries that each of `fields` holds.
+    pub fn clean_fields(
+        &self,
+        fields: &[&Field],
+        standard: Standard,
+        ask: Ask,
+    ) -> Result<Vec<Ranking>> {
+        fields.iter().try_for_each(|field| check_same_dim(field.dim(), self.dim))?;
+        if self.labels.is_empty() || ask.limit == 0 {
+            return Ok(vec![Ranking::new(); fields.len()]);
+        }
+        let (all, no_key) = (0..fields.len(), identity(self.dim));
+        if let Form::Walsh(walsh) = &self.form {
+            return Ok(parallel::each(all, self.search_work(), |part| {
+                let mut scores = Buffer::zeros(walsh.scores_len());
+                let one = |field: &&Field| {
+                    let probe = self.probe(field);
+                    walsh.score(&probe, no_key, &mut scores);
+                    Search::new(self, &probe, standard, ask)
+                        .answers(no_key, &scores[..self.count()])
+                };
+                fields[part].iter().map(one).collect()
+            }));
+        }
+        let sketch = self.sketch()?;
+        Ok(parallel::each(all, self.search_work(), |part| {
+            let write =
+                |at: usize, out: &mut [u8]| Rotor::new(fields[at].probe()).unbind(no_key, out);
+            sketch.map(part, write, |at, rough| {
+                Search::new(self, fields[at].probe(), standard, ask).answers(no_key, rough)
+            })
+        }))
     }
 
     /// The entries most like each of `vectors[range]`.
@@ -44,7 +71,8 @@ impl Codebook {
         standard: Standard,
         ask: Ask,
     ) -> Result<Vec<Ranking>> {
-        self.read(&Probe::of_identity(self.span()), &Inverted(vectors), range, standard, ask)
+        let probe = self.identity.get_or_init(|| Probe::of_identity(self.span()));
+        self.read(probe, &Inverted(vectors), range, standard, ask)
     }
 
     /// The entries that `probe` binds to each of `keys[range]`.
@@ -60,28 +88,9 @@ impl Codebook {
         if self.labels.is_empty() || ask.limit == 0 {
             return Ok(vec![Ranking::new(); range.len()]);
         }
-        let bars = [self.two_level(), true].map(|two_level| {
-            let noise = crosstalk(probe.energy, two_level);
-            (probe.score(noise), standard.threshold(noise, self.count()))
-        });
-        let (search, scorer) =
-            (Search { book: self, probe, standard, ask, bars }, self.scorer(probe)?);
+        let (search, scorer) = (Search::new(self, probe, standard, ask), self.scorer(probe)?);
         Ok(parallel::each(range, self.search_work(), |part| {
-            if self.is_walsh() {
-                let judge = |_, key: &[u8], scores: &[i32]| {
-                    search.judge(key, &leaders(scores, ask.depth()))
-                };
-                return scorer.map(keys, part, judge);
-            }
-            let mut entry = Buffer::scratch(self.dim);
-            scorer.map(keys, part, |_, key, rough| {
-                let mut shortlist = search.shortlist(rough);
-                for (product, index) in &mut shortlist {
-                    *product = Reverse(probe.product(key, self.row(*index, &mut entry)));
-                }
-                shortlist.sort_unstable();
-                search.judge(key, &shortlist)
-            })
+            scorer.map(keys, part, |_, key, scores| search.answers(key, scores))
         }))
     }
 }
@@ -95,7 +104,29 @@ struct Search<'a> {
     bars: [(f64, i64); 2],
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(book: &'a Codebook, probe: &'a Probe, standard: Standard, ask: Ask) -> Self {
+        let bars = [book.two_level(), true].map(|two_level| {
+            let noise = crosstalk(probe.energy, two_level);
+            (probe.score(noise), standard.threshold(noise, book.count()))
+        });
+        Self { book, probe, standard, ask, bars }
+    }
+
+    /// From every entry's score under `key`, which is exact for a Walsh book and otherwise rough.
+    #[inline]
+    fn answers(&self, key: &[u8], scores: &[i32]) -> Ranking {
+        if self.book.is_walsh() {
+            return self.judge(key, &leaders(scores, self.ask.depth()));
+        }
+        let (mut shortlist, mut entry) = (self.shortlist(scores), Buffer::scratch(self.book.dim));
+        for (product, index) in &mut shortlist {
+            *product = Reverse(self.probe.product(key, self.book.row(*index, &mut entry)));
+        }
+        shortlist.sort_unstable();
+        self.judge(key, &shortlist)
+    }
+
     /// The leaders, and any other entry that rounding could have kept from being an answer.
     fn shortlist(&self, rough: &[i32]) -> Leaders {
         let best = leaders(rough, self.ask.depth());

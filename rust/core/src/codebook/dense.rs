@@ -16,6 +16,9 @@ use crate::{Result, parallel};
 /// Keeps a blend's sums within what [`quick_phases`] takes.
 pub const BLEND_WEIGHT: i16 = 900;
 
+/// Unbound probes are multiplied in groups of about this many bytes, which stay in cache.
+const GROUP_BYTES: usize = 400_000;
+
 /// A codebook's cosines and sines at amplitude 15.
 #[derive(Debug)]
 pub struct Sketch {
@@ -30,10 +33,13 @@ impl Sketch {
         let dim = book.dim();
         // An odd number of cache lines a row keeps the rows of a tile in different cache sets.
         let width = ((2 * dim).div_ceil(BLOCK) | 1) * BLOCK;
-        let mut rows = Buffer::matrix(book.count(), width)?;
-        parallel::fill_rows(&mut rows, width, |index, row| {
-            kernels::phasor_planes(&mut row[..2 * dim], book.row(index, &mut Buffer::zeros(dim)));
-            row.iter_mut().for_each(|part| *part = ((i16::from(*part) * 121 + 512) >> 10) as i8);
+        let mut rows = Buffer::scratch_matrix(book.count(), width)?;
+        parallel::fill_heavy_rows(&mut rows, width, 2, |index, row| {
+            let ((parts, padding), mut planes) =
+                (row.split_at_mut(2 * dim), Buffer::scratch(2 * dim));
+            kernels::phasor_planes(&mut planes, book.row(index, &mut Buffer::scratch(dim)));
+            kernels::map(parts, &planes, |part| ((i16::from(part) * 121 + 512) >> 10) as i8);
+            padding.fill(0);
         });
         let mut offsets = vec![0; book.count()];
         kernels::small_products(&mut offsets, &vec![SMALL_LIMIT; width], &rows, width);
@@ -95,6 +101,31 @@ impl Sketch {
         }
     }
 
+    /// What `judge` makes of the rough scores of each of `part`, whose probes `write` gives.
+    #[inline]
+    pub fn map<T>(
+        &self,
+        part: Range<usize>,
+        mut write: impl FnMut(usize, &mut [u8]),
+        mut judge: impl FnMut(usize, &[i32]) -> T,
+    ) -> Vec<T> {
+        let (width, count) = (self.width, self.offsets.len());
+        // Twelve probes are a whole number of tiles on every backend.
+        let group = (GROUP_BYTES / width.max(4 * count) / 12 * 12).max(12).min(part.len().max(1));
+        // Padding may hold anything, since it meets the rows' zeros.
+        let (mut probes, mut rough) =
+            (Buffer::scratch(group * width), Buffer::scratch(group * count));
+        let mut results = Vec::with_capacity(part.len());
+        for start in part.clone().step_by(group) {
+            let cues = start..part.end.min(start + group);
+            zip(cues.clone(), probes.chunks_mut(width)).for_each(|(index, out)| write(index, out));
+            self.score(&probes[..cues.len() * width], &mut rough[..cues.len() * count]);
+            results
+                .extend(zip(cues, rough.chunks(count)).map(|(index, rough)| judge(index, rough)));
+        }
+        results
+    }
+
     /// Rough scores of every entry for each of `probes`, as [`Rotor::unbind`] wrote them.
     pub fn score(&self, probes: &[u8], scores: &mut [i32]) {
         self.score_first(self.offsets.len(), probes, scores);
@@ -116,28 +147,30 @@ pub fn slack(dim: usize) -> i32 {
 
 /// A probe scaled so that turning any pair by any phase stays inside 16 bits.
 pub struct Rotor {
-    real: Vec<i16>,
-    imaginary: Vec<i16>,
+    real: Buffer<i16>,
+    imaginary: Buffer<i16>,
     dims: Range<usize>,
     gain: i32,
 }
 
 impl Rotor {
     pub fn new(probe: &Probe) -> Self {
-        let pairs = probe.pairs.as_chunks::<2>().0;
-        vectorised(
+        // A pair is read as one lane, whose halves are its parts.
+        let pairs: &[i32] = bytemuck::cast_slice(&probe.pairs);
+        let square = |pair: &i32| (pair << 16 >> 16).pow(2) + (pair >> 16).pow(2);
+        let longest = vectorised(
             #[inline(always)]
-            || {
-                let squares = pairs.iter().map(|&[x, y]| i32::from(x).pow(2) + i32::from(y).pow(2));
-                let gain = (239 << 16) / (squares.fold(0, i32::max).isqrt() + 1);
-                let scale = |part: i16| ((i32::from(part) * gain + (1 << 15)) >> 16) as i16;
-                let (mut real, mut imaginary) = (vec![0; pairs.len()], vec![0; pairs.len()]);
-                for ((real, imaginary), &[x, y]) in zip(zip(&mut real, &mut imaginary), pairs) {
-                    (*real, *imaginary) = (scale(x), scale(y));
-                }
-                Self { real, imaginary, dims: probe.dims(), gain }
-            },
-        )
+            || pairs.iter().map(square).fold(0, i32::max),
+        );
+        let gain = (239 << 16) / (longest.isqrt() + 1);
+        let [real, imaginary] = [16, 0].map(|up| {
+            let mut plane = Buffer::scratch(pairs.len());
+            kernels::map(&mut plane, pairs, move |pair| {
+                (((pair << up >> 16) * gain + (1 << 15)) >> 16) as i16
+            });
+            plane
+        });
+        Self { real, imaginary, dims: probe.dims(), gain }
     }
 
     /// The rough score that stands for an inner product: the rotor's and the sketch's gains.
@@ -156,7 +189,7 @@ impl Rotor {
         }
         let (first, second) = (&mut first[self.dims.clone()], &mut second[self.dims.clone()]);
         let small = |part: i16| (((part + 1024) >> 11) + i16::from(SMALL_LIMIT)) as u8;
-        let lanes = zip(zip(first, second), zip(&self.real, &self.imaginary));
+        let lanes = zip(zip(first, second), zip(&*self.real, &*self.imaginary));
         vectorised(
             #[inline(always)]
             || {

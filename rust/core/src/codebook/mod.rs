@@ -14,6 +14,7 @@ use foldhash::HashMap;
 use crate::atom::Atom;
 use crate::error::ensure;
 use crate::phase::{Levels, Phases, Rows, check_dim, on_one_axis, write_symbol};
+use crate::probe::Probe;
 use crate::wire::{Reader, put_bytes, put_word};
 use crate::{Error, Result};
 pub(crate) use cleanup::leader;
@@ -36,6 +37,10 @@ pub struct Codebook {
     form: Form,
     /// Made by the first search, unless the form is Walsh.
     sketch: OnceLock<Sketch>,
+    /// The vectors of a small hashed book, kept with its sketch.
+    drawn: OnceLock<Phases>,
+    /// The field whose reading scores a cue against the entries.
+    identity: OnceLock<Probe>,
     survey: OnceLock<Survey>,
 }
 
@@ -96,6 +101,8 @@ impl Codebook {
             levels,
             form,
             sketch: OnceLock::new(),
+            drawn: OnceLock::new(),
+            identity: OnceLock::new(),
             survey: OnceLock::new(),
         })
     }
@@ -203,6 +210,22 @@ impl Codebook {
     }
 }
 
+/// Whether two books have the same stored form.
+impl PartialEq for Codebook {
+    fn eq(&self, other: &Self) -> bool {
+        let same_vectors = match (&self.form, &other.form) {
+            (Form::Hashed { seed: a }, Form::Hashed { seed: b }) => a == b,
+            (Form::Walsh(a), Form::Walsh(b)) => a.seed == b.seed,
+            (Form::Given { vectors: a, .. }, Form::Given { vectors: b, .. }) => {
+                a.bytes() == b.bytes()
+            }
+            _ => false,
+        };
+        same_vectors
+            && (self.dim, self.levels, &self.labels) == (other.dim, other.levels, &other.labels)
+    }
+}
+
 impl Rows for Codebook {
     fn count(&self) -> usize {
         self.labels.len()
@@ -213,7 +236,9 @@ impl Rows for Codebook {
     }
 
     fn row<'a>(&'a self, index: usize, scratch: &'a mut [u8]) -> &'a [u8] {
-        if let Form::Given { vectors, .. } = &self.form {
+        if let (Form::Given { vectors, .. }, _) | (_, Some(vectors)) =
+            (&self.form, self.drawn.get())
+        {
             return vectors.get(index);
         }
         self.write(index, scratch);

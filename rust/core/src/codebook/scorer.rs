@@ -1,6 +1,5 @@
 //! The first of a codebook's two operations: every entry's score under each of many keys.
 
-use std::iter::zip;
 use std::ops::Range;
 
 use super::dense::{Rotor, Sketch};
@@ -13,8 +12,8 @@ use crate::kernels::AMPLITUDE;
 use crate::phase::Rows;
 use crate::probe::Probe;
 
-/// Unbound probes are multiplied in groups of about this many bytes, which stay in cache.
-const GROUP_BYTES: usize = 400_000;
+/// In a hashed book of up to this many phases, drawing the leaders again would be much of a search.
+const KEPT_BYTES: usize = 1 << 22;
 
 pub(crate) struct Scorer<'a> {
     book: &'a Codebook,
@@ -54,6 +53,10 @@ impl Codebook {
         if let Some(sketch) = self.sketch.get() {
             return Ok(sketch);
         }
+        if self.is_hashed() && self.count() * self.dim <= KEPT_BYTES {
+            let drawn = self.vectors(&Vec::from_iter(0..self.count()))?;
+            self.drawn.get_or_init(|| drawn);
+        }
         let sketch = Sketch::new(self)?;
         Ok(self.sketch.get_or_init(|| sketch))
     }
@@ -82,22 +85,9 @@ impl Scorer<'_> {
                 return part.map(one).collect();
             }
         };
-        let width = sketch.width;
-        // Twelve probes are a whole number of tiles on every backend.
-        let group = (GROUP_BYTES / width.max(4 * count) / 12 * 12).max(12).min(part.len().max(1));
-        let (mut probes, mut rough) = (Buffer::zeros(group * width), vec![0; group * count]);
-        let mut results = Vec::with_capacity(part.len());
-        for start in part.clone().step_by(group) {
-            let cues = start..part.end.min(start + group);
-            for (index, out) in zip(cues.clone(), probes.chunks_mut(width)) {
-                rotor.unbind(keys.row(index, &mut key), out);
-            }
-            sketch.score(&probes[..cues.len() * width], &mut rough[..cues.len() * count]);
-            for (index, rough) in zip(cues, rough.chunks(count)) {
-                results.push(judge(index, keys.row(index, &mut key), rough));
-            }
-        }
-        results
+        let mut again = Buffer::scratch(self.book.dim);
+        let write = |index, out: &mut [u8]| rotor.unbind(keys.row(index, &mut key), out);
+        sketch.map(part, write, |index, rough| judge(index, keys.row(index, &mut again), rough))
     }
 
     /// The score of a fact that is in `dims` of the probe's dimensions. Both it and `dims` have

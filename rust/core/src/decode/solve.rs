@@ -68,7 +68,7 @@ pub fn solve(
     let wanted = i128::from(AMPLITUDE.pow(2)) * (book.span() * entries.len()) as i128;
     sums.iter_mut().for_each(|sum| *sum = (i128::from(*sum) * wanted / total.max(1)) as i64);
     let field = Field::from_sums(&sums)?;
-    let rounded = pulls(book, keys, entries, &*book.probe(&field)?, Slope::new(0))?;
+    let rounded = pulls(book, keys, entries, &book.probe(&field), Slope::new(0))?;
     Ok((field, rounded.iter().filter(|pull| !pull.is_right).count()))
 }
 

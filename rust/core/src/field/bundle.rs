@@ -11,6 +11,7 @@ use crate::{Result, parallel};
 
 /// A sum in the making. Phasors go into 16-bit lanes, which are emptied before they could wrap.
 pub struct Bundle {
+    /// It has any contents while `recent_count` is zero.
     recent: Buffer<i16>,
     recent_count: u64,
     earlier: Option<Field>,
@@ -20,7 +21,7 @@ impl Bundle {
     const ROOM: u64 = (i16::MAX as i64 / AMPLITUDE) as u64;
 
     pub fn new(dim: usize) -> Self {
-        Self { recent: Buffer::zeros(2 * dim), recent_count: 0, earlier: None }
+        Self { recent: Buffer::scratch(2 * dim), recent_count: 0, earlier: None }
     }
 
     pub fn of(vectors: &dyn Rows) -> Result<Self> {
@@ -62,10 +63,11 @@ impl Bundle {
             let bound = self.recent_bound();
             let earlier = self.earlier.get_or_insert_with(|| Field::zeros(a.len()));
             earlier.add_terms(0, &self.recent, bound, 1)?;
-            self.recent.fill(0);
             self.recent_count = 0;
         }
-        kernels::add_phasors(&mut self.recent, a, b);
+        let put =
+            if self.recent_count == 0 { kernels::write_phasors } else { kernels::add_phasors };
+        put(&mut self.recent, a, b);
         self.recent_count += 1;
         Ok(())
     }
@@ -99,6 +101,8 @@ impl Field {
     /// Adds `times` copies of `bundle`, or fails and changes nothing.
     pub fn add_bundle(&mut self, bundle: &Bundle, times: i64) -> Result<()> {
         match &bundle.earlier {
+            None if bundle.recent_count == 0 => Ok(()),
+            Some(earlier) if bundle.recent_count == 0 => self.add(earlier, times),
             None => self.add_terms(0, &bundle.recent, bundle.recent_bound(), times),
             Some(earlier) => {
                 let mut whole = earlier.clone();

@@ -113,8 +113,7 @@ impl Field {
 
     /// The fewest bits that hold every sum, sign included.
     pub fn bits(&self) -> u32 {
-        let spread = |bits, sum: i64| bits | (sum ^ (sum >> 63));
-        any_width!(&self.sums, sums => 65 - wide(sums).fold(0, spread).leading_zeros())
+        any_width!(&self.sums, sums => Sum::bits(sums))
     }
 
     /// The field as it is read.
@@ -126,6 +125,16 @@ impl Field {
         any_width!(&self.sums, sums => Probe::over(sums, dims))
     }
 
+    /// `times` copies of this.
+    pub fn scaled(&self, times: i64) -> Result<Self> {
+        let bound = self.bound.saturating_mul(times.unsigned_abs());
+        if bound > self.sums.limit() {
+            let mut copies = Self::zeros(self.dim());
+            return copies.add(self, times).map(|()| copies);
+        }
+        Ok(Self::new(any_width!(&self.sums, sums => Sum::scaled(sums, times)), bound))
+    }
+
     /// This plus `times` copies of `other`.
     pub fn plus(&self, other: &Self, times: i64) -> Result<Self> {
         let bound = self.bound.saturating_add(other.bound);
@@ -135,7 +144,7 @@ impl Field {
         {
             // One pass, where the rest take one to copy and one to add.
             let (mut sums, sign) = (Buffer::scratch(a.len()), times as i16);
-            kernels::combine(&mut sums, a, b, |a, b| a + sign * b);
+            kernels::combine(&mut sums, a, b, move |a, b| a + sign * b);
             return Ok(Self::new(Sums::Short(sums), bound));
         }
         let mut total = self.clone();
@@ -228,7 +237,7 @@ impl Field {
                 a,
                 b,
                 #[inline(always)]
-                |a: [i16; 2], b: [i16; 2]| product!(i32, a, b),
+                move |a: [i16; 2], b: [i16; 2]| product!(i32, a, b),
             );
             return Ok(Self::new(Sums::Medium(sums), 2 * self.bound * other.bound));
         }
@@ -243,7 +252,7 @@ impl Field {
             a,
             b,
             #[inline(always)]
-            |a, b| product!(i64, a, b),
+            move |a, b| product!(i64, a, b),
         );
         Self::from_sums(&sums)
     }
@@ -264,7 +273,11 @@ impl Field {
         if width == step {
             out.extend_from_slice(held);
         } else {
-            held.chunks(step).for_each(|sum| out.extend_from_slice(&sum[..width]));
+            out.resize(1 + width * self.sums.len(), 0);
+            for byte in 0..width {
+                let outs = out[1 + byte..].iter_mut().step_by(width);
+                zip(outs, held[byte..].iter().step_by(step)).for_each(|(out, &held)| *out = held);
+            }
         }
         out
     }
@@ -284,8 +297,4 @@ impl Field {
         };
         Self::from_sums(&reader.0.chunks(width).map(sum).collect::<Vec<_>>())
     }
-}
-
-fn wide<T: Sum>(sums: &[T]) -> impl Iterator<Item = i64> {
-    sums.iter().map(|&sum| sum.into())
 }

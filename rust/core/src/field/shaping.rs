@@ -1,9 +1,10 @@
 //! The operations on a field that round.
 
 use std::iter::zip;
+use std::ops::{Add, Mul, Sub};
 
 use super::Field;
-use super::sums::{Sums, any_width};
+use super::sums::{Sum, Sums, any_width};
 use crate::Result;
 use crate::buffer::Buffer;
 use crate::direction::write_nearest;
@@ -12,11 +13,8 @@ use crate::phase::{Levels, Phases, check_same_dim, identity};
 
 /// Turning a pair lengthens a part by at most √2, and a phasor is at most 0.6% too long.
 const fn turned_bound(bound: u64) -> u64 {
-    bound + bound / 2 + 1
+    bound.saturating_add(bound / 2 + 1)
 }
-
-/// Turning sums up to this leaves them in 16 bits, and their products in 23.
-const SHORT_TURN: u64 = 21_000;
 
 /// `n / 127` to the nearest, for `n` within `±2^23`. Shifts vectorise, where a division does not.
 #[inline(always)]
@@ -27,58 +25,86 @@ fn over_amplitude(n: i32) -> i32 {
     (0..3).fold(m >> 7, |quotient, _| (m + quotient) >> 7) - RAISED
 }
 
+/// A pair times a phasor, which is 127 times too long.
+#[inline(always)]
+fn product<T>([x, y]: [T; 2], [cos, sin]: [T; 2]) -> [T; 2]
+where
+    T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>,
+{
+    [x * cos - y * sin, x * sin + y * cos]
+}
+
+/// Two 16-bit numbers that are read as one lane, so that nothing moves between lanes.
+#[inline(always)]
+fn halves(lane: i32) -> [i32; 2] {
+    [lane << 16 >> 16, lane >> 16]
+}
+
+#[inline(always)]
+fn turn_short(pair: i32, phasor: [i32; 2]) -> i32 {
+    let [real, imaginary] = product(halves(pair), phasor);
+    over_amplitude(real) & 0xFFFF | over_amplitude(imaginary) << 16
+}
+
+/// Whole multiples of 127 turn with no division, and what is left of the sums is small.
+#[inline(always)]
+fn turn_medium([x, y]: [i32; 2], phasor: [i32; 2]) -> [i32; 2] {
+    let (u, v) = ((x >> 7) + (x >> 14) + (x >> 21), (y >> 7) + (y >> 14) + (y >> 21));
+    let (whole, rest) = (product([u, v], phasor), product([x - 127 * u, y - 127 * v], phasor));
+    [whole[0] + over_amplitude(rest[0]), whole[1] + over_amplitude(rest[1])]
+}
+
 impl Field {
     /// Turns each pair by a phase, or back by it, and rounds. Exact for quarter turns.
     pub fn rotate(&self, phases: &[u8], backwards: bool) -> Result<Self> {
         check_same_dim(self.dim(), phases.len())?;
-        let mut phasors = Buffer::scratch(self.sums.len());
+        let (len, mut phasors) = (self.sums.len(), Buffer::scratch(self.sums.len()));
         kernels::write_phasors(&mut phasors, phases, identity(phases.len()));
-        let sign = if backwards { -1 } else { 1 };
-        let bound = if self.bound > SHORT_TURN { self.peak() } else { self.bound };
-        if let Sums::Short(sums) = &self.sums
-            && bound <= SHORT_TURN
-        {
-            // A pair is one 32-bit lane, so nothing moves between lanes.
-            let (halves, lanes) =
-                (|pair: i32| (pair << 16 >> 16, pair >> 16), bytemuck::cast_slice);
-            let mut turned = Buffer::<i16>::scratch(sums.len());
-            let out = bytemuck::cast_slice_mut::<_, i32>(&mut turned);
-            kernels::combine(
-                out,
-                lanes(sums),
-                lanes(&phasors),
-                #[inline(always)]
-                |pair, phasor| {
-                    let ((x, y), (cos, sin)) = (halves(pair), halves(phasor));
-                    let sin = if backwards { -sin } else { sin };
-                    over_amplitude(x * cos - y * sin) & 0xFFFF
-                        | over_amplitude(x * sin + y * cos) << 16
-                },
-            );
-            return Ok(Self::new(Sums::Short(turned), turned_bound(bound)));
+        let phasors: &[i32] = bytemuck::cast_slice(&phasors);
+        let phasor = move |lane| {
+            let [cos, sin] = halves(lane);
+            [cos, if backwards { -sin } else { sin }]
+        };
+        let fits = |bound| turned_bound(bound) <= self.sums.limit().min(i32::LIMIT);
+        let bound = turned_bound(if fits(self.bound) { self.bound } else { self.peak() });
+        match &self.sums {
+            Sums::Short(sums) if bound <= i16::LIMIT => {
+                let mut turned = Buffer::<i16>::scratch(len);
+                let (out, pairs) =
+                    (bytemuck::cast_slice_mut(&mut turned), bytemuck::cast_slice(sums));
+                kernels::combine(
+                    out,
+                    pairs,
+                    phasors,
+                    #[inline(always)]
+                    move |pair, lane| turn_short(pair, phasor(lane)),
+                );
+                Ok(Self::new(Sums::Short(turned), bound))
+            }
+            Sums::Medium(sums) if bound <= i32::LIMIT => {
+                let mut turned = Buffer::scratch(len);
+                let (out, pairs) = (turned.as_chunks_mut().0, sums.as_chunks().0);
+                kernels::combine(
+                    out,
+                    pairs,
+                    phasors,
+                    #[inline(always)]
+                    move |pair, lane| turn_medium(pair, phasor(lane)),
+                );
+                Ok(Self::new(Sums::Medium(turned), bound))
+            }
+            sums if bound <= i32::LIMIT => {
+                let medium = any_width!(sums, sums => Sums::of(sums, i32::LIMIT));
+                Self::new(medium, self.peak()).rotate(phases, backwards)
+            }
+            _ => {
+                let sums = self.sums();
+                let products = zip(sums.as_chunks().0, phasors).flat_map(|(pair, &lane)| {
+                    product(pair.map(i128::from), phasor(lane).map(i128::from))
+                });
+                Self::from_wide(products.map(|n| (n + 63 * n.signum()) / i128::from(AMPLITUDE)))
+            }
         }
-        macro_rules! turned {
-            ($int:ty, $pair:expr, $phasor:expr) => {{
-                let ([x, y], [cos, sin]) = ($pair.map(|x| x as $int), $phasor.map(|x| x as $int));
-                [x * cos - y * sin * sign as $int, x * sin * sign as $int + y * cos]
-                    .map(|part| (part + if part < 0 { -63 } else { 63 }) / AMPLITUDE as $int)
-            }};
-        }
-        let (sums, phasors) = (self.sums(), phasors.as_chunks::<2>().0);
-        let pairs = sums.as_chunks::<2>().0;
-        if bound >= 1 << 23 {
-            return Self::from_wide(zip(pairs, phasors).flat_map(|(a, b)| turned!(i128, a, b)));
-        }
-        let mut turned = Buffer::<i32>::scratch(sums.len());
-        let out = turned.as_chunks_mut().0;
-        kernels::combine(
-            out,
-            pairs,
-            phasors,
-            #[inline(always)]
-            |a, b| turned!(i32, a, b),
-        );
-        Self::from_sums(&turned)
     }
 
     /// The nearest phase to each pair.
@@ -91,7 +117,7 @@ impl Field {
             let (mut tied, mut drawn) = (Buffer::scratch(out.len()), Buffer::scratch(out.len()));
             any_width!(&self.sums, sums => {
                 let pairs = sums.as_chunks::<2>().0;
-                kernels::combine(&mut tied, pairs, out, |[x, y], _| if x | y == 0 { 255u8 } else { 0 });
+                kernels::map(&mut tied, pairs, |[x, y]| if x | y == 0 { 255u8 } else { 0 });
             });
             levels.draw("tie", 0, out, &mut drawn);
             zip(out, zip(&*tied, &*drawn))

@@ -5,7 +5,7 @@ use std::iter::zip;
 use bytemuck::Pod;
 
 use crate::buffer::Buffer;
-use crate::kernels::vectorised;
+use crate::kernels::{self, vectorised};
 
 /// One width of sum. Its arithmetic wraps, so callers prove headroom first.
 pub trait Sum: Pod + Ord + Into<i64> + Send + Sync {
@@ -20,10 +20,13 @@ pub trait Sum: Pod + Ord + Into<i64> + Send + Sync {
     fn shrunk(self, shift: u32) -> i16;
     /// The largest of the magnitudes, and their total.
     fn survey(sums: &[Self]) -> (u64, u128);
+    /// The fewest bits that hold each, sign included.
+    fn bits(sums: &[Self]) -> u32;
+    fn scaled(sums: &[Self], times: i64) -> Sums;
 }
 
 macro_rules! sum {
-    ($($type:ty, totalled in $total:ty);+) => {$(
+    ($($variant:ident($type:ty), totalled in $total:ty);+) => {$(
         impl Sum for $type {
             const LIMIT: u64 = <$type>::MAX as u64;
 
@@ -53,6 +56,17 @@ macro_rules! sum {
                 if self < 0 { -size } else { size }
             }
 
+            fn bits(sums: &[Self]) -> u32 {
+                let spread = |bits: Self, sum: &Self| bits | (sum ^ (sum >> (Self::BITS - 1)));
+                Self::BITS + 1 - sums.iter().fold(0, spread).leading_zeros()
+            }
+
+            fn scaled(sums: &[Self], times: i64) -> Sums {
+                let mut products = Buffer::scratch(sums.len());
+                kernels::map(&mut products, sums, move |sum| sum.times(times as Self));
+                Sums::$variant(products)
+            }
+
             fn survey(sums: &[Self]) -> (u64, u128) {
                 vectorised(#[inline(always)] || {
                     let (mut peak, mut total) = (0, 0);
@@ -72,7 +86,7 @@ macro_rules! sum {
         }
     )+};
 }
-sum!(i16, totalled in u32; i32, totalled in u64; i64, totalled in u64);
+sum!(Short(i16), totalled in u32; Medium(i32), totalled in u64; Long(i64), totalled in u64);
 
 #[derive(Clone, Debug)]
 pub enum Sums {
@@ -142,14 +156,7 @@ impl Sums {
 }
 
 pub fn convert<A: Sum, B: Sum>(from: &[A], to: &mut [B]) {
-    vectorised(
-        #[inline(always)]
-        || {
-            for (to, &from) in zip(to, from) {
-                *to = B::truncated(from.into());
-            }
-        },
-    );
+    kernels::map(to, from, |sum| B::truncated(sum.into()));
 }
 
 /// Adds `times` copies of `terms` to the first of `sums`.
@@ -157,7 +164,7 @@ pub fn add<S: Sum, T: Sum>(sums: &mut [S], terms: &[T], times: i64) {
     let (pairs, weight) = (zip(sums, terms), S::truncated(times));
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             macro_rules! each {
                 ($sum:ident, $term:ident => $new:expr) => {
                     for ($sum, &term) in pairs {

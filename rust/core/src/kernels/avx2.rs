@@ -9,57 +9,36 @@ use super::table::QUARTER_SINE;
 #[derive(Clone, Copy)]
 pub struct Avx2(());
 
-/// A shuffle looks up 16 entries, and gives zero for a negative index. So entry `m` of a quarter
-/// wave is the XOR of four shuffles, by `m - 1`, `m - 17`, `m - 33` and `m - 49`, when each
-/// table holds the XOR of its 16 entries with the 16 before. Entry 0 must be zero.
-const fn chained(wave: [i8; 65]) -> [[i8; 32]; 4] {
-    let mut tables = [[0; 32]; 4];
-    let mut i = 0;
-    while i < 64 {
-        let entry = if i < 16 { wave[i + 1] } else { wave[i + 1] ^ wave[i - 15] };
-        tables[i / 16][i % 16] = entry;
-        tables[i / 16][i % 16 + 16] = entry;
-        i += 1;
-    }
-    tables
-}
+/// A shuffle looks up only 16 entries. But each four steps of the quarter wave, after its zero,
+/// rise just as some four neighbours here do. A search found this list.
+const RISES: [i8; 16] = [0, 2, 4, 6, 7, 8, 9, 9, 9, 9, 11, 14, 16, 19, 22, 25];
 
-const RISING: [[i8; 32]; 4] = chained(QUARTER_SINE);
-/// The falling quarter wave XOR 127, which makes its entry 0 zero.
-const FALLING: [[i8; 32]; 4] = chained({
-    let mut wave = [0; 65];
-    let mut m = 0;
-    while m <= 64 {
-        wave[m] = QUARTER_SINE[64 - m] ^ 127;
-        m += 1;
+/// For each four steps: what to add to a step to reach its place in `RISES`, and to that entry.
+const PLACES_AND_BASES: [[i8; 16]; 2] = {
+    let ([mut places, mut bases], mut step, mut start) = ([[0; 16]; 2], 0, 0);
+    while step < 64 {
+        let (group, first) = (step / 4, step / 4 * 4);
+        places[group] = ((start + 64 - first) % 16) as i8;
+        bases[group] = QUARTER_SINE[first + 1] - RISES[start];
+        (step, start) = match QUARTER_SINE[step + 1] - RISES[start + step % 4] == bases[group] {
+            true if step % 4 == 3 => (step + 1, 0),
+            true => (step + 1, start),
+            false => (first, start + 1),
+        };
     }
-    wave
-});
+    [places, bases]
+};
 
 impl Avx2 {
     pub fn detect() -> Option<Self> {
         is_x86_feature_detected!("avx2").then_some(Self(()))
     }
 
-    /// `64 - |phase|`: the cosine is the sine of this, from -64 to 64.
+    /// The entry of `table` at the low four bits of each index, or zero for a negative index.
     #[inline(always)]
-    fn complement(self, phases: __m256i) -> __m256i {
+    fn look_up(self, table: [i8; 16], indices: __m256i) -> __m256i {
         // SAFETY: `self` proves AVX2.
-        self.sub8(self.splat8(64), unsafe { _mm256_abs_epi8(phases) })
-    }
-
-    /// Entry `|complement|` of a chained quarter wave.
-    #[inline(always)]
-    fn look_up(self, tables: &[[i8; 32]; 4], complement: __m256i) -> __m256i {
-        // SAFETY: `self` proves AVX2.
-        unsafe {
-            let mut entry = _mm256_setzero_si256();
-            for (table, first) in tables.iter().zip([1, 17, 33, 49]) {
-                let index = self.sub8(_mm256_abs_epi8(complement), self.splat8(first));
-                entry = _mm256_xor_si256(entry, _mm256_shuffle_epi8(self.load(table), index));
-            }
-            entry
-        }
+        unsafe { _mm256_shuffle_epi8(self.load(&[table; 2]), indices) }
     }
 }
 
@@ -88,17 +67,16 @@ impl Lanes for Avx2 {
 
     #[inline(always)]
     fn cos(self, phases: __m256i) -> __m256i {
-        let complement = self.complement(phases);
+        let [places, bases] = PLACES_AND_BASES;
         // SAFETY: `self` proves AVX2.
-        unsafe { _mm256_sign_epi8(self.look_up(&RISING, complement), complement) }
-    }
-
-    #[inline(always)]
-    fn cos_sin(self, phases: __m256i) -> [__m256i; 2] {
-        let falling = self.look_up(&FALLING, self.complement(phases));
-        // SAFETY: `self` proves AVX2.
-        let sin = unsafe { _mm256_sign_epi8(_mm256_xor_si256(falling, self.splat8(127)), phases) };
-        [self.cos(phases), sin]
+        unsafe {
+            // The cosine is the sine of this, from -64 to 64. Where it is zero, so is the result.
+            let complement = self.sub8(self.splat8(64), _mm256_abs_epi8(phases));
+            let step = self.sub8(_mm256_abs_epi8(complement), self.splat8(1));
+            let group = _mm256_and_si256(_mm256_srli_epi16::<2>(step), self.splat8(15));
+            let rise = self.look_up(RISES, self.add8(step, self.look_up(places, group)));
+            _mm256_sign_epi8(self.add8(rise, self.look_up(bases, group)), complement)
+        }
     }
 
     #[inline(always)]

@@ -119,12 +119,33 @@ pub fn vectorised<T>(job: impl FnOnce() -> T) -> T {
 }
 
 /// Sets `out[i]` to `op(a[i], b[i])`, in a loop that the compiler vectorises.
+/// Make `op` a `move` closure: what it borrows might change under a store, and is read anew.
 #[inline]
-pub fn combine<A: Copy, B: Copy, T>(out: &mut [T], a: &[A], b: &[B], op: impl Fn(A, B) -> T) {
+pub fn combine<A: Copy, B: Copy, T>(
+    out: &mut [T],
+    a: &[A],
+    b: &[B],
+    op: impl Fn(A, B) -> T + Copy,
+) {
     assert!(a.len() == out.len() && b.len() == out.len());
-    dispatch!(lanes => for (out, (&a, &b)) in zip(out, zip(a, b)) {
-        *out = op(a, b);
+    dispatch!(lanes => {
+        let op = op;
+        for (out, (&a, &b)) in zip(out, zip(a, b)) {
+            *out = op(a, b);
+        }
     })
+}
+
+/// The same for one operand.
+#[inline]
+pub fn map<A: Copy, T>(out: &mut [T], items: &[A], op: impl Fn(A) -> T + Copy) {
+    combine(
+        out,
+        items,
+        items,
+        #[inline(always)]
+        move |item, _| op(item),
+    );
 }
 
 /// Fills `out` from eight SFC64 generators in turn, given each one's three words of state.

@@ -225,15 +225,14 @@ impl Holographic {
         let describe = |spread: Spread| {
             format!("ladder_db={} and coupling={}", spread.ladder_db(), spread.blocks())
         };
-        let (ours, theirs) = (describe(self.spread), describe(other.spread));
+        if self.spread != other.spread {
+            let (ours, theirs) = (describe(self.spread), describe(other.spread));
+            return Err(Error::Invalid(format!(
+                "cannot merge a memory with {ours} into one with {theirs}; rebuild it with {theirs}"
+            )));
+        }
         ensure!(
-            ours == theirs,
-            Invalid,
-            "cannot merge a memory with {ours} into one with {theirs}; rebuild it with {theirs}"
-        );
-        let packed = |memory: &Self| memory.declared.as_deref().map(Codebook::pack);
-        ensure!(
-            packed(self) == packed(other),
+            self.declared == other.declared,
             Invalid,
             "cannot merge memories whose values have different codebooks; give both the same values="
         );

@@ -88,6 +88,11 @@ impl Settings {
     }
 
     fn check_mergeable(&self, other: &Self) -> Result<()> {
+        let ((a, b), standards) =
+            ((&self.embedder, &other.embedder), self.standard == other.standard);
+        if standards && (&a.encoder, a.dim, a.seed) == (&b.encoder, b.dim, b.seed) {
+            return Ok(());
+        }
         let describe = |settings: &Self| {
             let Self { embedder, standard } = settings;
             [

@@ -51,7 +51,7 @@ pub fn read_plainly(hops: &[&Family], situation: &Situation) -> Result<Option<Ve
     })?;
     let (standard, guess) =
         (Standard::new(DEFAULT_ERROR_RATE, 0.0)?, Ask { limit: 1, force: true });
-    let found = book.read(&*book.probe(&field)?, &slots, 0..length, standard, guess)?;
+    let found = book.read(&book.probe(&field), &slots, 0..length, standard, guess)?;
     Ok(found.iter().map(|ranking| Some(ranking.first()?.value.clone())).collect())
 }
 

@@ -12,7 +12,7 @@ use warm_core::sparse::Vectors;
 use super::kinds::{BlockVector, SparseVector};
 use super::verbs;
 use crate::error::{Raise, reserve, wrong_type};
-use crate::vector::chosen_rows;
+use crate::indexing::chosen_rows;
 use crate::{batch, work};
 
 #[pyclass(frozen, sequence, subclass, module = "warm._core")]
