@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from warm._extras import missing
+from warm._wording import missing
 from warm.experiments.declaration import Experiment
 
 _FAMILIES = (

@@ -1,6 +1,8 @@
 """Every statistic that the experiments use."""
 
 import math
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -80,3 +82,11 @@ def orders_saved(costs: ArrayLike, ours: ArrayLike, baseline: ArrayLike) -> floa
     both = np.array([ours, baseline], np.float64)
     fall = -np.polyfit(np.log10(np.asarray(costs)), both.mean(axis=0), 1)[0]
     return float(np.clip((both[1] - both[0]).mean() / fall, -9, 9)) if fall > 0 else 0.0
+
+
+def first_fall(curve: Iterable[tuple[int, float]], bar: float) -> float | None:
+    """Where a curve first falls through `bar`, between its points on either side."""
+    for (fewer, above), (more, below) in pairwise(sorted(curve)):
+        if above >= bar > below:
+            return fewer + (more - fewer) * (above - bar) / (above - below)
+    return None

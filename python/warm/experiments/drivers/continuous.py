@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import pairwise
 
 from warm.experiments.conditions import AllOf, AnyOf, Compare, Pick
 from warm.experiments.declaration import Arm, Cell, Experiment, Note, setting
 from warm.experiments.drivers import continuous_trials as trials
+from warm.experiments.statistics import first_fall
 
 _CHANCE, _TOLERABLE_PCT = 100 / len(trials.GRID), 90
 
@@ -17,13 +17,11 @@ def tolerable_loads(means: Mapping[Cell, float]) -> dict[Cell, float]:
     for cell, recall in means.items():
         facts = len(trials.GRID) + int(cell.parts["distractors"])
         curves[cell.arm, cell.parts["dim"]].append((facts, recall))
-    found: dict[Cell, float] = {}
-    for (arm, dim), curve in curves.items():
-        for (fewer, above), (more, below) in pairwise(sorted(curve)):
-            if above >= _TOLERABLE_PCT > below:
-                facts_at_bar = fewer + (more - fewer) * (above - _TOLERABLE_PCT) / (above - below)
-                found.setdefault(Cell(arm, setting(dim=dim), "tolerable_facts"), facts_at_bar)
-    return found
+    return {
+        Cell(arm, setting(dim=dim), "tolerable_facts"): facts_at_bar
+        for (arm, dim), curve in curves.items()
+        if (facts_at_bar := first_fall(curve, _TOLERABLE_PCT)) is not None
+    }
 
 
 def _tolerable(dim: int) -> Pick:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from warm.experiments.drivers.decoders_shared import (
     filled,
     recall,
 )
+from warm.experiments.statistics import first_fall
 
 _GROUPS = 32
 _ROUNDS = 300
@@ -143,14 +143,6 @@ def _trial(seed: int, quick: bool) -> Iterator[Observation]:
             yield from _warm_arm(rng, arm, seed, values[:facts], chosen)
 
 
-def _knee(curve: Mapping[int, float]) -> float | None:
-    """The load at which recall first falls through 90%, between the sizes that were run."""
-    for (fewer, above), (more, below) in pairwise(sorted(curve.items())):
-        if above >= _RELIABLE > below:
-            return (fewer + (more - fewer) * (above - _RELIABLE) / (above - below)) / _FRONTIER.dim
-    return None
-
-
 def _derive(means: Mapping[Cell, float]) -> dict[Cell, float]:
     curves: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
     for cell, mean in means.items():
@@ -163,9 +155,9 @@ def _derive(means: Mapping[Cell, float]) -> dict[Cell, float]:
             derived[Cell(arm, damage, "capacity_load")] = max(held, default=0) / _FRONTIER.dim
         if damage != "noise=0":
             continue
-        if (knee := _knee(curve)) is not None:
+        if (knee := first_fall(curve.items(), _RELIABLE)) is not None:
             where = setting(groups=_GROUPS, status="asserted") if arm == "coupled" else ""
-            derived[Cell(arm, where, "knee_load_approx")] = knee
+            derived[Cell(arm, where, "knee_load_approx")] = knee / _FRONTIER.dim
         for load, facts in _FACTS_AT_LOAD.items():
             if facts in curve:
                 groups = {"groups": _GROUPS} if (arm, load) == ("coupled", 0.3) else {}

@@ -94,7 +94,7 @@ def draw_ring(axes: Axes) -> None:
     colours[layout.band % 2 == 1, :3] *= 0.7
     x, y = layout.position.T
     axes.scatter(x, y, s=0.6, c=colours, linewidths=0)
-    reach = 1.12 * np.hypot(x, y).max()
+    reach = 1.16 * np.hypot(x, y).max()
     for sector, country in enumerate(cards().countries):
         angle = 2 * np.pi * (sector + 0.5) / SECTORS
         axes.text(reach * np.cos(angle), reach * np.sin(angle), country, ha="center", va="center")

@@ -73,7 +73,14 @@ ONLINE_PHASE_MEMORY = Experiment(
         Pick("transformer", _AT_64),
         Pick("phase-*|window-*|transformer|warm-field", "keys=unseen"),
     ],
-    remarks="",
+    remarks=(
+        "Learning where to write gains nothing that three seeds can show: the learned router is "
+        "ahead of the frozen one in one run and behind in the other, where the study found it "
+        "behind in both. It cannot pass, since the probe's ratio is the direct read at more cost. "
+        "Either router is a colliding hash table with a bit in each byte, so it needs no training "
+        "for a new key, and an untrained WARM field does as well in the same 64 bytes. The "
+        "transformer does better only by keeping every record, and loses that lead on new keys."
+    ),
     needs=_TORCH,
 )
 
@@ -113,7 +120,11 @@ LANGUAGE_MODEL = Experiment(
     seeds=3,
     axis="tokens|step",
     headlines=[Pick("*", metric="data_saving_*"), Pick("*", metric="step_saving_times")],
-    remarks="",
+    remarks=(
+        "There is no saving at this size, in data or in steps: HRR rows do as well as random ones, "
+        "and any swap is a little worse than none. Binding makes the rows as unrelated as random "
+        "ones. Unbound sums do not help either, and they all share the commonest words."
+    ),
     incomparable=[Note("It is a training loss on text that is not available.", metric="loss*")],
     needs=_TORCH,
 )
@@ -150,7 +161,12 @@ SPATIAL_CLASSIFIER = Experiment(
     options={"device": "auto"},
     seeds=6,
     headlines=[Pick("majority|transformer|linear|phase-classifier")],
-    remarks="",
+    remarks=(
+        "The transformer is far above the majority class, which is the fair floor where classes "
+        "are skewed. But a linear model tells the sector as well, and leaves it only a small lead "
+        "on the band. Cards of one host are alike mostly because they share a sector. The "
+        "transformer has no HRR in it, so none of this bears on HRR."
+    ),
     incomparable=[Note(_OTHER_CARDS, arm="transformer")],
     needs=_TORCH_AND_CITIES,
 )
@@ -181,7 +197,10 @@ PARALLAX_VARIANT = Experiment(
     options={"device": "auto"},
     seeds=6,
     headlines=[_LEAD],
-    remarks="",
+    remarks=(
+        "The three arms cannot be told apart: on the same splits, neither lead is distinct from "
+        "zero. The distance's weight starts at 1 and falls a little."
+    ),
     incomparable=[Note(_OTHER_CARDS)],
     needs=_TORCH_AND_CITIES,
 )

@@ -116,7 +116,7 @@ def _lines(
         )
     ticks = sorted({*map(place, cells)})
     positive = [tick for tick in ticks if tick > 0]
-    if positive and ticks[0] >= 0 and ticks[-1] >= 12 * positive[0]:
+    if positive and ticks[0] >= 0 and ticks[-1] > 12 * positive[0]:
         axes.set_xscale("symlog", linthresh=positive[0], linscale=0.3)
         axes.xaxis.set_minor_locator(NullLocator())
         ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)]
@@ -125,6 +125,8 @@ def _lines(
 
 
 def _bars(axes: Axes, result: Result, cells: list[Cell], published: dict[Cell, float]) -> None:
+    settings = [cell.setting for cell in cells]
+    cells = sorted(cells, key=lambda cell: settings.index(cell.setting))
     means, lows, highs, _ = np.array([result.figures[cell] for cell in cells]).T
     rows, left_out = np.arange(len(cells)), _common(cells)
     axes.barh(rows, means, xerr=[means - lows, highs - means], color="#9db8d6")
