@@ -73,7 +73,8 @@ def test_settings_are_readable_and_travel_with_the_memory(memory):
     mem = memory(resolution=2, dim=777, seed=2**64 - 1, error_rate=0.05, min_score=0.5)
     assert settings(mem) == settings(pickle.loads(pickle.dumps(mem)))
     assert settings(mem) == (encode.Number(2), 777, 2**64 - 1, 0.05, 0.5)
-    assert repr(mem) == f"{memory.__name__}(Number(resolution=2), dim=777, 0 facts)"
+    shown = f"Number(resolution=2), dim=777, seed={2**64 - 1}, 0 facts"
+    assert repr(mem) == f"{memory.__name__}({shown})"
     assert (memory().encoder, memory().error_rate) == (encode.Symbol(), 0.001)
     assert memory(encode.Text()).min_score == encode.Text().min_score
 
@@ -135,3 +136,17 @@ def test_every_kind_comes_back_from_a_file_a_pickle_and_a_copy(kind, tmp_path):
         assert (type(twin), described(twin)) == (type(original), described(original))
     with warm.open(path) as store:
         assert described(store) == described(original)
+
+
+def test_reprs_show_what_tells_two_objects_apart(tmp_path):
+    holo = HolographicMemory(dim=256, values=range(9), seed=3, ladder_db=24)
+    holo.insert("key", 7)
+    settings = "Symbol(), dim=256, seed=3, ladder_db=24.0"
+    assert repr(holo) == f"HolographicMemory({settings}, 1 fact)"
+    assert repr(holo.quantize(4)) == f"FrozenMemory({settings}, bits=4, 1 fact)"
+    assert repr(holo.recall_many(["key", "other"])) == "Matches([7, None], 1 of 2 found)"
+    assert repr(holo.codebook) == "Codebook([0, 1, 2, 3, ...], 9 walsh, dim=256, levels=256)"
+    holo.save(tmp_path / "a.warm")
+    with warm.open(tmp_path / "a.warm") as store:
+        assert f"({settings}, 1 fact) at " in repr(store)
+    assert repr(store).startswith("<closed OpenHolographicMemory at ")

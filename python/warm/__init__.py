@@ -46,8 +46,8 @@ if _TYPE_CHECKING:
     from warm.store import Event, Report, Store, load, repair, verify
     from warm.store import open as open  # not in __all__, where * would hide the built-in
 else:
-    # These wait for their first use: the store brings SQLite, and `learn` scikit-learn.
-    _LAZY_MODULES = ("learn", "store")
+    # These wait for their first use: the store brings SQLite, and the others need extras.
+    _LAZY_MODULES = ("distributed", "experiments", "learn", "plots", "store")
     _OF_THE_STORE = ("Event", "Report", "Store", "load", "open", "repair", "verify")
 
     def __getattr__(name: str) -> object:
@@ -58,7 +58,7 @@ else:
         raise AttributeError(f"module 'warm' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        # Without `learn`, since `help` fetches every name and that one needs an extra.
+        # Without those that need extras, since `help` fetches every name.
         return sorted({*globals(), *_OF_THE_STORE, "store"})
 
 

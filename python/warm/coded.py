@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
 from warm import _core
+from warm._wording import counted
 from warm.stored import Stored, Value
 
 Key = str | int | bytes
@@ -80,7 +81,8 @@ class CodedStore(Stored, kind=4):
     __reversed__ = __iter__
 
     def __repr__(self) -> str:
-        return f"CodedStore({len(self)} keys, {self.nbytes} bytes, error_rate={self.error_rate})"
+        size = f"{counted(len(self), 'key')}, {counted(self.nbytes, 'byte')}"
+        return f"CodedStore({size}, error_rate={self.error_rate})"
 
 
 def _split(items: Any) -> tuple[list[Any], list[Any]]:

@@ -14,7 +14,7 @@ from itertools import islice, starmap
 from operator import getitem
 from typing import Any, NamedTuple, TypeAlias
 
-from warm import _extras
+from warm import _wording
 from warm._core import Storage
 from warm._frames import Key, KeyColumns
 from warm.memory import HolographicMemory, Memory, PhaseVectorMemory
@@ -25,7 +25,7 @@ from warm.stored import Path, wrap
 try:
     from distributed import get_client
 except ImportError as error:
-    raise ImportError(_extras.missing("Dask", "dask")) from error
+    raise ImportError(_wording.missing("Dask", "dask")) from error
 
 __all__ = ["build", "build_batches"]
 

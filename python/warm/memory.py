@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from warm import _core, encode
 from warm._core import Codebook, Decoded, Field, Match, Matches
 from warm._warnings import over_capacity
+from warm._wording import counted
 from warm.encode import Encoder
 from warm.stored import Stored, Value, wrap
 
@@ -67,7 +68,13 @@ class Memory(Stored):
         return self._native.settings()[4]
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.encoder!r}, dim={self.dim}, {len(self)} facts)"
+        settings = [f"{name}={value}" for name, value in self._telling().items() if value]
+        parts = [repr(self.encoder), *settings, counted(len(self), "fact")]
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+    def _telling(self) -> dict[str, object]:
+        """The settings that a repr shows, unless they are zero."""
+        return {"dim": self.dim, "seed": self.seed}
 
 
 class _Writable(Memory):
@@ -215,6 +222,11 @@ class _OneField(Memory):
         """
         return cast(Decoded, self._whole().decode(keys, erased, force))
 
+    def _telling(self) -> dict[str, object]:
+        ladder_db, coupling, solved = self._native.design()
+        design = {"ladder_db": ladder_db, "coupling": coupling * (coupling > 1), "solved": solved}
+        return super()._telling() | design
+
     def quantize(self, bits: int) -> "FrozenMemory":
         """A read-only memory over this field, rounded to 1 to 16 bits a component and packed."""
         return cast(FrozenMemory, wrap(self._native.quantize(bits)))
@@ -311,6 +323,9 @@ class FrozenMemory(_OneField, kind=3):
             "a FrozenMemory comes from HolographicMemory's with_field, quantize or solve, or from "
             "warm.load"
         )
+
+    def _telling(self) -> dict[str, object]:
+        return super()._telling() | {"bits": self.bits}
 
     @property
     def solved(self) -> bool:

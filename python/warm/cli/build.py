@@ -10,8 +10,9 @@ from typer import Argument, Option
 import warm
 from warm import HolographicMemory, PhaseVectorMemory
 from warm._core import Storage
+from warm._wording import counted
 from warm.cli.arguments import as_typed, open_memory
-from warm.cli.console import counted, say, working
+from warm.cli.console import say, working
 from warm.cli.options import Force, Output, reading
 from warm.cli.outputs import check_output
 from warm.stored import wrap

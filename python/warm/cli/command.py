@@ -10,7 +10,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
-from warm import StoreError, _extras
+from warm import StoreError, _wording
 from warm.cli.console import say
 
 NOT_FOUND = 1
@@ -85,7 +85,7 @@ def _describe(error: Exception) -> str:
         for cause in (error, error.__cause__, error.__context__):
             package = (getattr(cause, "name", None) or "").partition(".")[0]
             if extra := _EXTRAS.get(package):
-                return _extras.missing(package, extra)
+                return _wording.missing(package, extra)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, StoreError | ValueError | TypeError | OverflowError | OSError):

@@ -16,10 +16,6 @@ def say(message: str) -> None:
     print(f"warm: {CONTROL.sub(code_point, message)}", file=sys.stderr)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 class Status(Listener):
     """Prints notes, and shows one stage of the work at a time if there is a bar."""
 

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 from typer import Argument
 
 import warm
+from warm._wording import counted
 from warm.cli.arguments import open_memory, table_batches, typed_batch
 from warm.cli.build import insert_all
-from warm.cli.console import counted, say, working
+from warm.cli.console import say, working
 from warm.cli.options import FromTable, Store, reading
 from warm.tables.facts import Batch
 from warm.tables.table import ReadOptions

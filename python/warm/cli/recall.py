@@ -9,9 +9,10 @@ from typer import Argument, Exit, Option
 
 import warm
 from warm import Match
+from warm._wording import counted
 from warm.cli.arguments import open_memory, table_batches, typed_batch
 from warm.cli.command import NOT_FOUND
-from warm.cli.console import counted, say, working
+from warm.cli.console import say, working
 from warm.cli.options import CUE_TABLE, FromTable, Json, Store, reading
 from warm.encode import Record, Symbol
 from warm.memory import Memory

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from warm._extras import missing
-from warm.cli.console import counted, say, working
+from warm._wording import counted, missing
+from warm.cli.console import say, working
 from warm.cli.options import Force
 
 # The figures of the summary page.

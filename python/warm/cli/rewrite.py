@@ -8,9 +8,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 import warm
+from warm._wording import counted
 from warm.cli.arguments import open_memory
 from warm.cli.build import report_written
-from warm.cli.console import counted, say, working
+from warm.cli.console import say, working
 from warm.cli.options import Force, Output, Store
 from warm.cli.outputs import check_output, drafting
 from warm.memory import Memory

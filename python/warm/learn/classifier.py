@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from warm._extras import missing
+from warm._wording import missing
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin

@@ -133,8 +133,8 @@ class Store(Stored):
         self.close()
 
     def __repr__(self) -> str:
-        state = "closed " if self._handle.closed else ""
-        return f"<{state}{type(self).__name__} at {self._handle.path!r}>"
+        shown = f"closed {type(self).__name__}" if self._handle.closed else super().__repr__()
+        return f"<{shown} at {self._handle.path!r}>"
 
     def __reduce__(self) -> NoReturn:
         # A worker that wrote to a copy would believe its writes to be durable.

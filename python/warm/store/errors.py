@@ -35,6 +35,8 @@ def reporting(verb: str, path: Path) -> Iterator[None]:
         yield
     except (StoreError, OSError, MemoryError, *SQLITE_ERRORS) as error:
         kind, cause = _explain(error)
+        if verb == "open" and isinstance(error, FileNotFoundError):
+            cause = f"{cause}; to start a store, save an empty memory there"
         raise kind(f"cannot {verb} {name!r}: {cause}") from error
 
 
