@@ -97,7 +97,7 @@ class _Bundle(Stored):
 
     def merge(self, other: Self) -> None:
         """Add everything in a bundle of the same kind and settings, which is left as it is."""
-        self._native.merge(self._mergeable(other))
+        self._native.merge(other._whole() if type(other) is type(self) else self._mergeable(other))
 
     def __contains__(self, item: Item) -> bool:
         """True for every member, and for a stranger at the `false_positive_rate`."""
@@ -153,7 +153,7 @@ class _Bundle(Stored):
     def __repr__(self) -> str:
         return (
             f"{type(self).__name__}(dim={self.dim}, active={self.active}, "
-            f"{'' if self._COUNTS else 'about '}{len(self)} items, "
+            f"{'' if self._COUNTS else 'about '}{len(self)} item{'s' * (len(self) != 1)}, "
             f"false_positive_rate={self.false_positive_rate:.2g})"
         )
 

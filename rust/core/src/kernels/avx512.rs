@@ -5,6 +5,7 @@ use std::arch::x86_64::*;
 use super::BIT_TABLE;
 use super::lanes::{Lanes, by_intrinsic};
 use super::table::COSINE;
+use crate::buffer::Buffer;
 
 /// Only [`Avx512::detect`] makes one, so holding it proves the features that `enable` lists.
 #[derive(Clone, Copy)]
@@ -17,6 +18,8 @@ impl Avx512 {
             && is_x86_feature_detected!("avx512dq")
             && is_x86_feature_detected!("avx512vl")
             && is_x86_feature_detected!("avx512vbmi")
+            && is_x86_feature_detected!("avx512vbmi2")
+            && is_x86_feature_detected!("popcnt")
             && is_x86_feature_detected!("avx512vnni");
         supported.then_some(Self(()))
     }
@@ -47,6 +50,17 @@ impl Avx512 {
         }
     }
 
+    /// Up to 32 of `items`, followed by zeros, and which of them are over `last`.
+    #[inline(always)]
+    fn lanes_over(self, items: &[u16], last: __m512i) -> (__m512i, u32) {
+        let inside = ((1u64 << items.len().min(32)) - 1) as u32;
+        // SAFETY: `self` proves AVX-512, and only the lanes inside `items` are read.
+        unsafe {
+            let lanes = _mm512_maskz_loadu_epi16(inside, items.as_ptr().cast());
+            (lanes, _mm512_cmpgt_epu16_mask(lanes, last))
+        }
+    }
+
     /// One stage of the transform. `upper` marks the lanes that are subtracted from their partner.
     #[inline(always)]
     fn butterfly(self, values: __m512i, partners: __m512i, upper: u16) -> __m512i {
@@ -61,6 +75,7 @@ impl Lanes for Avx512 {
     #[inline(always)]
     fn enable<T>(self, job: impl FnOnce() -> T) -> T {
         #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vnni")]
+        #[target_feature(enable = "avx512vbmi2,popcnt")]
         fn enabled<T>(job: impl FnOnce() -> T) -> T {
             job()
         }
@@ -80,6 +95,31 @@ impl Lanes for Avx512 {
             words[groups.len()] = self.test_64_bits(&table, &last) & ((1 << rest.len()) - 1);
         }
         Some(words)
+    }
+
+    #[inline(always)]
+    fn change_over(self, indices: &mut [u16], last: u16, change: &dyn Fn(&mut [u16])) -> bool {
+        let mut scratch = Buffer::<u16>::scratch((indices.len() + 32).next_power_of_two());
+        let (packed, last) = (&mut scratch[..], self.load(&[last; 32]));
+        let mut len = 0;
+        for group in indices.chunks(32) {
+            let (group, over) = self.lanes_over(group, last);
+            // SAFETY: `self` proves VBMI2.
+            self.store(&mut packed[len..], unsafe { _mm512_maskz_compress_epi16(over, group) });
+            len += over.count_ones() as usize;
+        }
+        change(&mut packed[..len]);
+        len = 0;
+        for group in indices.chunks_mut(32) {
+            let (_, over) = self.lanes_over(group, last);
+            // SAFETY: `self` proves VBMI2, and `over` marks only lanes inside `group`.
+            unsafe {
+                let changed = _mm512_maskz_expand_epi16(over, self.load(&packed[len..]));
+                _mm512_mask_storeu_epi16(group.as_mut_ptr().cast(), over, changed);
+            }
+            len += over.count_ones() as usize;
+        }
+        true
     }
 
     by_intrinsic!(add8 = _mm512_add_epi8, sub8 = _mm512_sub_epi8, add16 = _mm512_add_epi16);

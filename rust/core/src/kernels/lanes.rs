@@ -75,6 +75,12 @@ pub trait Lanes: Copy {
         None
     }
 
+    /// See [`super::change_over`].
+    #[inline(always)]
+    fn change_over(self, _: &mut [u16], _: u16, _: &dyn Fn(&mut [u16])) -> bool {
+        false
+    }
+
     #[inline(always)]
     fn splat8(self, byte: u8) -> Self::Vector {
         self.load(&[byte; 64])

@@ -1,4 +1,4 @@
-//! Looks up many 16-bit indices in one small table.
+//! Loops over the indices of sparse vectors.
 
 use std::iter::zip;
 
@@ -6,6 +6,19 @@ use super::vectorised;
 
 /// The bytes of the largest table of bits that registers can search.
 pub const BIT_TABLE: usize = 2048;
+
+/// `Vec::extend`, for use under [`vectorised`]: the standard one is compiled apart, for the
+/// baseline CPU. Panics unless `out` has the room already.
+#[inline(always)]
+pub fn extend<T>(out: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) {
+    let mut written = 0;
+    for (slot, item) in zip(&mut out.spare_capacity_mut()[..items.len()], items) {
+        slot.write(item);
+        written += 1;
+    }
+    // SAFETY: the loop wrote so many slots, from the first spare one on.
+    unsafe { out.set_len(out.len() + written) };
+}
 
 /// For each row of `width` indices, the sum of `weight` of the table's entries there.
 /// Panics if an index is outside the table.

@@ -28,7 +28,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use lanes::Lanes;
-pub use lookup::{BIT_TABLE, row_sums};
+pub use lookup::{BIT_TABLE, extend, row_sums};
 pub use loops::{BLOCK, LIMB_BLOCK, Term};
 pub use matrix::SMALL_LIMIT;
 pub use table::{AMPLITUDE, cos, sin};
@@ -234,6 +234,12 @@ pub fn walsh_products<const N: usize>(field: &[u8], cues: [&[i8]; N]) -> [[i32; 
 /// `width`, a multiple of [`BLOCK`]. Probes lie in `0..=2 * SMALL_LIMIT`, rows in `±SMALL_LIMIT`.
 pub fn small_products(out: &mut [i32], probes: &[u8], rows: &[i8], width: usize) {
     dispatch!(lanes => matrix::small_products(lanes, out, probes, rows, width))
+}
+
+/// Packs the `indices` that are over `last` together, lets `change` work on them, and puts them
+/// back. A backend with no instruction for packing does nothing, and returns false.
+pub fn change_over(indices: &mut [u16], last: u16, change: &dyn Fn(&mut [u16])) -> bool {
+    dispatch!(lanes => lanes.change_over(indices, last, change))
 }
 
 /// The bit of `table` at each of `indices`, 64 to a word, if this backend can hold the table in

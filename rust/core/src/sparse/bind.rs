@@ -1,14 +1,15 @@
 //! Binding: a role moves a filler's indices, and block codes add their positions.
 
+use std::borrow::Cow;
 use std::iter::zip;
 use std::str::FromStr;
 
-use super::index::Index;
-use super::vectors::{Indices, Shape, on_indices};
+use super::index::{Index, name_of};
+use super::vectors::{Indices, Shape, on_indices, tiled};
 use super::{Keep, Vectors};
 use crate::buffer::reserve;
 use crate::error::ensure;
-use crate::kernels::vectorised;
+use crate::kernels::{self, vectorised};
 use crate::quick::{below, mix};
 use crate::{Error, Result};
 
@@ -86,16 +87,23 @@ impl Vectors {
     pub fn permute(&self, shift: i64) -> Result<Self> {
         let (dim, blocks) = (self.space.dim, self.space.blocks);
         let steps = shift.rem_euclid(blocks.unwrap_or(dim) as i64) as usize;
-        let distance = blocks.map_or(steps, |_| steps * self.space.block_len());
-        Self::build(self.space, self.count(), self.typical_width(), |index, row| {
-            self.read(index, row);
-            for at in &mut *row {
-                let moved = *at as usize + distance;
-                *at = if moved < dim { moved } else { moved - dim } as u32;
+        let indices = on_indices!(&self.indices, all => {
+            let mut moved = reserve(all.len() as u128)?;
+            if let Some(blocks) = blocks {
+                for row in all.chunks(blocks) {
+                    moved.extend_from_slice(&row[blocks - steps..]);
+                    moved.extend_from_slice(&row[..blocks - steps]);
+                }
+            } else {
+                let (less, len) = (Index::cut((dim - steps) as u32), Index::cut(dim as u32));
+                vectorised(
+                    #[inline(always)]
+                    || append_mapped(all, &mut moved, move |index| back(index, less, len)),
+                );
             }
-            row.rotate_right(blocks.map_or(0, |_| steps));
-            Ok(())
-        })
+            Indices::from(moved)
+        });
+        Ok(Self { space: self.space, indices, shape: self.shape.clone() })
     }
 
     fn moved_by(&self, roles: &Self, count: usize, mover: &impl Mover) -> Result<Self> {
@@ -124,33 +132,16 @@ impl Vectors {
     }
 
     fn shifted_by(&self, other: &Self, count: usize, backwards: bool) -> Result<Self> {
-        let (len, width) = (self.space.block_len(), self.space.dim / self.space.block_len());
+        let (len, width) = (self.space.block_len(), self.active(0));
         let indices = on_indices!(&self.indices, &other.indices, a, b => {
             let mut sums = reserve(count as u128 * width as u128)?;
-            let starts: Vec<_> = (0..width).map(|block| Index::cut((block * len) as u32)).collect();
-            vectorised(
-                #[inline(always)]
-                || {
-                    for row in 0..count {
-                        let pair = [&a[self.span(row)], &b[other.span(row)]];
-                        append_sums(pair, &starts, len, backwards, &mut sums);
-                    }
-                },
-            );
+            let [a, b] =
+                [a, b].map(|all| if all.len() == width { tiled(all, count) } else { Cow::from(all) });
+            append_sums([&a, &b], count * width, len, backwards, &mut sums);
             Indices::from(sums)
         });
         Ok(Self { space: self.space, indices, shape: Shape::Even { count, width } })
     }
-}
-
-/// All that binding takes from a role. A sum does not depend on the order of the indices.
-#[inline(always)]
-fn name_of<I: Index>(role: &[I]) -> u64 {
-    let mut sum = 0u64;
-    for &index in role {
-        sum = sum.wrapping_add(mix(0, index.into()));
-    }
-    sum
 }
 
 /// A one-to-one map of the indices for each role.
@@ -194,7 +185,7 @@ impl Mover for Shuffle {
             (I::cut(factor), I::cut(term) << spare)
         };
         let [first, second, third, fourth] = [step(0), step(1), step(2), step(3)];
-        let shuffle = |index: I| {
+        let shuffle = move |index: I| {
             let affine = |x: I, (factor, term): (I, I)| x.times(factor).plus(term);
             let fold = |x: I| x ^ ((x >> half) & top);
             let halfway = fold(affine(fold(affine(index << spare, first)), second));
@@ -202,20 +193,50 @@ impl Mover for Shuffle {
         };
         let start = out.len();
         append_mapped(indices, out, shuffle);
-        if self.dim.is_power_of_two() {
-            return;
-        }
-        // An index that lands past the end goes on along its cycle until it is back.
-        for run in out[start..].chunks_mut(128) {
-            let mut is_out = true;
-            while std::mem::take(&mut is_out) {
-                for index in &mut *run {
-                    *index = if *index > last { shuffle(*index) } else { *index };
-                    is_out |= *index > last;
-                }
-            }
+        if !self.dim.is_power_of_two() {
+            out[start..].chunks_mut(4096).for_each(|run| bring_back(run, last, shuffle));
         }
     }
+}
+
+/// An index that has landed past `last` goes on along its cycle until it is back.
+fn bring_back<I: Index>(run: &mut [I], last: I, shuffle: impl Fn(I) -> I + Copy) {
+    /// So many indices take no longer to shuffle than one.
+    const FEW: usize = 128;
+    let go_on = |strays: &mut [u16]| {
+        let strays = bytemuck::cast_slice_mut(strays);
+        vectorised(
+            #[inline(always)]
+            || {
+                let shuffle = shuffle;
+                for index in &mut *strays {
+                    *index = shuffle(*index);
+                }
+            },
+        );
+        bring_back(strays, last, shuffle);
+    };
+    if run.len() > FEW
+        && I::BITS == 16
+        && kernels::change_over(bytemuck::cast_slice_mut(run), last.at() as u16, &go_on)
+    {
+        return;
+    }
+    vectorised(
+        #[inline(always)]
+        || {
+            let (shuffle, last) = (shuffle, last);
+            for run in run.chunks_mut(FEW) {
+                let mut is_out = true;
+                while std::mem::take(&mut is_out) {
+                    for index in &mut *run {
+                        *index = if *index > last { shuffle(*index) } else { *index };
+                        is_out |= *index > last;
+                    }
+                }
+            }
+        },
+    );
 }
 
 /// Of an odd number, modulo 2^32. Each of Newton's steps doubles the bits that are right.
@@ -224,31 +245,40 @@ fn inverse(odd: u32) -> u32 {
     (0..4).fold(odd, |x, _| x.wrapping_mul(2u32.wrapping_sub(odd.wrapping_mul(x))))
 }
 
-/// `extend` would be compiled apart, for the baseline CPU. A run that was just copied is in cache.
 #[inline(always)]
 fn append_mapped<I: Index>(indices: &[I], out: &mut Vec<I>, map: impl Fn(I) -> I) {
-    for run in indices.chunks(4096) {
-        let start = out.len();
-        out.extend_from_slice(run);
-        for index in &mut out[start..] {
-            *index = map(*index);
-        }
-    }
+    kernels::extend(out, indices.iter().map(|&index| map(index)));
 }
 
+/// `index - less`, round a circle of `len`. Adding is taking away the complement, which cannot
+/// overflow the lane, even where `len` itself has wrapped to zero.
 #[inline(always)]
+fn back<I: Index>(index: I, less: I, len: I) -> I {
+    if index < less { index.minus(less).plus(len) } else { index.minus(less) }
+}
+
+/// `total` positions. An operand that has fewer starts again.
 fn append_sums<I: Index>(
     [a, b]: [&[I]; 2],
-    starts: &[I],
+    total: usize,
     len: usize,
     backwards: bool,
     out: &mut Vec<I>,
 ) {
-    let len = I::cut(len as u32);
-    out.extend(zip(zip(a, b), starts).map(|((&index, &other), &start)| {
-        // Adding is taking away the complement, which cannot overflow the lane.
-        let less = if backwards { other.minus(start) } else { len.minus(other.minus(start)) };
-        let moved = index.minus(less);
-        if index.minus(start) < less { moved.plus(len) } else { moved }
-    }));
+    let step = a.len().min(b.len()).max(1);
+    vectorised(
+        #[inline(always)]
+        move || {
+            let len = I::cut(len as u32);
+            while out.len() < total {
+                let rest = |all: &[I]| if all.len() == total { out.len()..total } else { 0..step };
+                let pairs = zip(&a[rest(a)], &b[rest(b)]);
+                if backwards {
+                    kernels::extend(out, pairs.map(|(&a, &b)| back(a, b, len)));
+                } else {
+                    kernels::extend(out, pairs.map(|(&a, &b)| back(a, len.minus(b), len)));
+                }
+            }
+        },
+    );
 }

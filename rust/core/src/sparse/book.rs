@@ -1,11 +1,13 @@
 //! Labelled sparse vectors or block codes, and the search for those that a noisy one holds.
 
 use std::f64::consts::LN_2;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::field::copies;
+use super::counts::{Count, highest, on_counts};
+use super::field::{self, copies};
+use super::holders::{Holders, clear_winner};
 use super::{BlockField, Vectors};
 use crate::Result;
 use crate::atom::Atom;
@@ -19,6 +21,8 @@ pub struct Book {
     labels: Vec<Atom>,
     indices: HashMap<Atom, usize>,
     vectors: Arc<Vectors>,
+    /// Made by the first search for a vector.
+    holders: OnceLock<Option<Holders>>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,12 +46,12 @@ impl Chance {
         Self { total: active as i64, variance: mean * (1.0 - mean), reach: 1.0 - mean }
     }
 
-    fn of_field(field: &BlockField) -> Self {
-        let (len, dim) = (field.space().block_len() as i128, field.space().dim() as i128);
+    fn of_field<C: Count>(counts: &[C], len: usize) -> Self {
+        let (len, dim) = (len as i128, counts.len() as i128);
         let (mut total, mut spread, mut reach) = (0, 0, 0);
-        for block in field.counts().chunks(len as usize) {
-            let (sum, peak) = (block.iter().sum::<i64>(), block.iter().copied().max().unwrap_or(0));
-            let energy: i128 = block.iter().map(|&count| i128::from(count).pow(2)).sum();
+        for block in counts.chunks(len as usize) {
+            let (sum, peak) = (field::total(block), highest(block).into());
+            let energy: i128 = block.iter().map(|&count| i128::from(count.into()).pow(2)).sum();
             total += sum;
             spread += energy * len - i128::from(sum).pow(2);
             reach = reach.max(i128::from(peak) * len - i128::from(sum));
@@ -79,7 +83,7 @@ impl Book {
             let is_new = indices.insert(label.clone(), index).is_none();
             ensure!(is_new, Invalid, "the label {label} is listed twice");
         }
-        Ok(Self { labels, indices, vectors })
+        Ok(Self { labels, indices, vectors, holders: OnceLock::new() })
     }
 
     pub fn labels(&self) -> &[Atom] {
@@ -94,19 +98,50 @@ impl Book {
         &self.vectors
     }
 
+    /// About how many dimensions a search is worth.
+    pub fn work(&self, noisy: Noisy<'_>) -> usize {
+        let (total, dim) = (self.vectors.total(), self.vectors.space.dim);
+        match (noisy, self.holders.get()) {
+            (Noisy::Vector(cues, _), Some(Some(_))) => {
+                16 * (self.labels.len() + cues.typical_width() * (4 + total / dim))
+            }
+            _ => 8 * total,
+        }
+    }
+
     /// The entries that `noisy` holds most of. Ties go to the lower label.
     pub fn clean(&self, noisy: Noisy<'_>, standard: Standard, ask: Ask) -> Result<Ranking> {
         let (entries, dim) = (&*self.vectors, self.vectors.space.dim);
-        let (sums, chance) = match noisy {
-            Noisy::Vector(batch, row) => (
-                batch.select(&[row])?.overlaps(entries)?,
-                Chance::of_vector(batch.active(row), dim),
-            ),
+        let (cues, row) = match noisy {
+            Noisy::Vector(cues, row) => (cues, row),
             Noisy::Field(field) => {
                 field.space().check_same(entries.space)?;
-                (entries.sums_of(field.counts(), i64::from), Chance::of_field(field))
+                let len = entries.space.block_len();
+                let chance = on_counts!(&field.counts, all => Chance::of_field(all, len));
+                return Ok(self.rank(field.sums_over(entries)?, &chance, standard, ask));
             }
         };
+        cues.space.check_same(entries.space)?;
+        let chance = Chance::of_vector(cues.active(row), dim);
+        let Some(holders) = self.holders.get_or_init(|| Holders::of(entries)) else {
+            return Ok(self.rank(cues.select(&[row])?.overlaps(entries)?, &chance, standard, ask));
+        };
+        let overlaps = holders.overlaps(cues, row)?;
+        // Among entries of one size, a larger overlap is a higher score.
+        if let (1, 2.., Some(active)) = (ask.limit, entries.count(), entries.width())
+            && let Some((entry, best)) = clear_winner(&overlaps)
+        {
+            let [score, next] = best.map(|sum| copies(sum.into(), active, chance.total, dim));
+            let mut answers = Ranking::new();
+            answers.extend(self.answer(entry, [score, next], &chance, standard, ask));
+            return Ok(answers);
+        }
+        let sums = overlaps[..entries.count()].iter().map(|&sum| sum.into());
+        Ok(self.rank(sums.collect(), &chance, standard, ask))
+    }
+
+    fn rank(&self, sums: Vec<i64>, chance: &Chance, standard: Standard, ask: Ask) -> Ranking {
+        let (entries, dim) = (&*self.vectors, self.vectors.space.dim);
         let score = |(entry, sum)| (copies(sum, entries.active(entry), chance.total, dim), entry);
         let mut ranked: Vec<_> = sums.into_iter().enumerate().map(score).collect();
         let order = |a: &(f64, usize), b: &(f64, usize)| {
@@ -116,21 +151,34 @@ impl Book {
             ranked.retain(|&(score, _)| score >= floor);
         }
         ranked.sort_unstable_by(order);
+        let answer = |(rank, &(score, entry)): (usize, &(f64, usize))| {
+            let next = ranked.get(rank + 1).map_or(score.min(0.0), |next| next.0);
+            self.answer(entry, [score, next], chance, standard, ask)
+        };
+        ranked.iter().enumerate().take(ask.limit).map_while(answer).collect()
+    }
+
+    /// An entry with this score and the next, if it counts as an answer.
+    #[inline(always)]
+    fn answer(
+        &self,
+        entry: usize,
+        [score, next]: [f64; 2],
+        chance: &Chance,
+        standard: Standard,
+        ask: Ask,
+    ) -> Option<Match> {
         let bits = standard.bits_for(self.labels.len().next_power_of_two().ilog2());
-        let answers =
-            ranked.iter().enumerate().take(ask.limit).map_while(|(rank, &(score, at))| {
-                let active = entries.active(at) as f64;
-                let unit = active * (1.0 - active / dim as f64);
-                let stands_out = chance.surprise(score * unit, active) > bits as f64 / 65536.0;
-                (ask.force || stands_out && score >= standard.min_score()).then(|| Match {
-                    value: self.labels[at].clone(),
-                    score,
-                    margin: score - ranked.get(rank + 1).map_or(score.min(0.0), |next| next.0),
-                    noise: if unit == 0.0 { 0.0 } else { (active * chance.variance).sqrt() / unit },
-                    exact: false,
-                })
-            });
-        Ok(answers.collect())
+        let active = self.vectors.active(entry) as f64;
+        let unit = active * (1.0 - active / self.vectors.space.dim as f64);
+        let stands_out = chance.surprise(score * unit, active) > bits as f64 / 65536.0;
+        (ask.force || stands_out && score >= standard.min_score()).then(|| Match {
+            value: self.labels[entry].clone(),
+            score,
+            margin: score - next,
+            noise: if unit == 0.0 { 0.0 } else { (active * chance.variance).sqrt() / unit },
+            exact: false,
+        })
     }
 }
 

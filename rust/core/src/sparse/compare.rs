@@ -4,10 +4,11 @@ use std::iter::zip;
 use std::ops::Range;
 
 use super::Vectors;
-use super::index::{Index, Marks, NARROW_DIM};
-use super::vectors::{Indices, on_indices};
+use super::index::{Index, Marks, NARROW_DIM, visit};
+use super::vectors::{Indices, Shape, on_indices};
+use crate::buffer::{lazy_zeros, reserve};
 use crate::kernels::{self, BIT_TABLE, vectorised};
-use crate::{Result, parallel};
+use crate::{Error, Result, parallel};
 
 /// Which indices of two vectors to keep: those that only one has, and those that both have.
 #[derive(Clone, Copy)]
@@ -55,13 +56,13 @@ impl Vectors {
                 let pairs = rows.map(|row| [&a[few.span(row)], &b[many.span(row)]]);
                 match self.space.blocks {
                     Some(_) => agreements(pairs),
-                    None => intersections(pairs, self.space.dim),
+                    None => intersections(pairs),
                 }
             })
         }))
     }
 
-    /// For each row, the sum of `weight` of the table's entries at its indices.
+    /// For each plain set, the sum of `weight` of the table's entries at its indices.
     pub(super) fn sums_of<T: Copy + Sync>(
         &self,
         table: &[T],
@@ -75,7 +76,7 @@ impl Vectors {
         })
     }
 
-    /// For each row, how many of its indices are set in `bits`.
+    /// For each plain set, how many of its indices are set in `bits`.
     pub(super) fn bits_set_in(&self, bits: &[u8]) -> Vec<i64> {
         if self.total() < self.space.dim / 8 || self.space.dim > NARROW_DIM {
             return self.sums(|index| (bits[index / 8] >> (index % 8) & 1).into());
@@ -143,29 +144,56 @@ impl Vectors {
         [a, b]: [&[I]; 2],
         count: usize,
         keep: Keep,
-    ) -> Result<Self> {
-        let [mut in_a, mut in_b] = [(); 2].map(|()| I::Marks::new(self.space.dim));
-        let width = if keep.lone { self.typical_width() + other.typical_width() } else { 0 };
-        Self::build(self.space, count, width, |index, row| {
-            let (a, b) = (&a[self.span(index)], &b[other.span(index)]);
-            if index == 0 || other.count() > 1 {
-                in_b.hold_only(b);
-            }
-            let b = if keep.lone { b } else { &[] };
-            in_a.hold_only(a);
-            row.resize(a.len() + b.len(), 0);
-            let (out, mut len) = (&mut row[..], 0);
-            for (ours, theirs, keep_shared) in [(a, &in_b, keep.shared), (b, &in_a, false)] {
-                for &index in ours {
-                    out[len] = index.into();
-                    len +=
-                        usize::from(if theirs.has(index.at()) { keep_shared } else { keep.lone });
+    ) -> Result<Self>
+    where
+        Indices: From<Vec<I>>,
+    {
+        let most = |rows: &Self| {
+            rows.total() as u128 * if rows.count() == count { 1 } else { count as u128 }
+        };
+        let room = most(self) + if keep.lone { most(other) } else { 0 };
+        let mut all = lazy_zeros(usize::try_from(room).map_err(|_| Error::Allocation(room))?)?;
+        let (mut bounds, mut end) = (reserve(count as u128 + 1)?, 0);
+        bounds.push(0);
+        I::Marks::with(|marks| {
+            for row in 0..count {
+                let (a, b) = (&a[self.span(row)], &b[other.span(row)]);
+                marks.hold_only(b);
+                let kept = sift(a, marks, !keep.lone, &mut all[end..]);
+                end += kept;
+                if keep.lone && (keep.shared || kept == a.len()) {
+                    all[end..][..b.len()].copy_from_slice(b);
+                    end += b.len();
+                } else if keep.lone {
+                    marks.hold_only(a);
+                    end += sift(b, marks, false, &mut all[end..]);
                 }
+                bounds.push(end);
             }
-            row.truncate(len);
-            Ok(())
-        })
+        });
+        all.truncate(end);
+        if end < all.capacity() / 2 {
+            all.shrink_to_fit();
+        }
+        let width = if keep.lone { self.typical_width() + other.typical_width() } else { 0 };
+        Ok(Self { space: self.space, indices: all.into(), shape: Shape::of(bounds, width) })
     }
+}
+
+/// Copies the indices that `marks` has, or else those that it lacks, and returns how many.
+#[inline(never)]
+fn sift<I: Index>(row: &[I], marks: &I::Marks, wanted: bool, out: &mut [I]) -> usize {
+    let mut len = 0;
+    let mut put = |index: I, is_kept: bool| {
+        out[len] = index;
+        len += usize::from(is_kept);
+    };
+    if wanted {
+        visit(row, |index| put(index, marks.has(index.at())));
+    } else {
+        visit(row, |index| put(index, !marks.has(index.at())));
+    }
+    len
 }
 
 /// Turns each row's sum into a score, given the row's `sizes`, which may be the same in all.
@@ -215,14 +243,15 @@ fn agreements<'a, I: Index>(pairs: impl Iterator<Item = [&'a [I]; 2]>) -> Vec<i6
     counts
 }
 
-fn intersections<'a, I: Index>(pairs: impl Iterator<Item = [&'a [I]; 2]>, dim: usize) -> Vec<i64> {
-    let (mut marks, mut marked): (_, &[I]) = (I::Marks::new(dim), &[]);
-    let count = |[a, b]: [&'a [I]; 2]| {
-        if !std::ptr::eq(a, marked) {
-            marks.hold_only(a);
-            marked = a;
-        }
-        sum(b, |index| marks.has(index).into())
-    };
-    pairs.map(count).collect()
+fn intersections<'a, I: Index>(pairs: impl Iterator<Item = [&'a [I]; 2]>) -> Vec<i64> {
+    I::Marks::with(|marks| {
+        let mut marked = None;
+        let count = |[a, b]: [&'a [I]; 2]| {
+            if marked.replace(a).is_none_or(|marked| !std::ptr::eq(a, marked)) {
+                marks.hold_only(a);
+            }
+            sum(b, |index| marks.has(index).into())
+        };
+        pairs.map(count).collect()
+    })
 }

@@ -1,9 +1,12 @@
-//! The two widths of an index, and a scratch set for each.
+//! The widths of an index, and a scratch set for each.
 
+use std::cell::RefCell;
 use std::ops::{BitAnd, BitXor, Shl, Shr};
 
 use bytemuck::Pod;
 use foldhash::HashSet;
+
+use crate::quick::mix;
 
 /// Up to this `dim` indices take 16 bits, and a table of all of them stays in cache.
 pub const NARROW_DIM: usize = 1 << 16;
@@ -61,11 +64,12 @@ macro_rules! index {
         }
     )+};
 }
-index!(u16: Stamps, u32: HashSet<usize>);
+index!(u8: Stamps, u16: Stamps, u32: HashSet<usize>);
 
 /// A set of indices that is filled and emptied once for each row.
 pub trait Marks {
-    fn new(dim: usize) -> Self;
+    /// Lends `job` a set with any contents. It must not ask for another.
+    fn with<T>(job: impl FnOnce(&mut Self) -> T) -> T;
     fn empty(&mut self);
     fn mark(&mut self, index: usize);
     fn has(&self, index: usize) -> bool;
@@ -73,19 +77,25 @@ pub trait Marks {
     #[inline(always)]
     fn hold_only<I: Index>(&mut self, row: &[I]) {
         self.empty();
-        row.iter().for_each(|index| self.mark(index.at()));
+        visit(row, |index| self.mark(index.at()));
     }
 }
 
 /// An index is in the set if it has the present stamp, so emptying rarely touches the table.
+/// No narrow index is outside the table, so none needs a check.
 pub struct Stamps {
-    table: Vec<u8>,
+    table: [u8; NARROW_DIM],
     stamp: u8,
 }
 
 impl Marks for Stamps {
-    fn new(dim: usize) -> Self {
-        Self { table: vec![0; dim], stamp: 1 }
+    #[inline(always)]
+    fn with<T>(job: impl FnOnce(&mut Self) -> T) -> T {
+        thread_local! {
+            static STAMPS: RefCell<Box<Stamps>> =
+                RefCell::new(Box::new(Stamps { table: [0; NARROW_DIM], stamp: 1 }));
+        }
+        STAMPS.with_borrow_mut(|stamps| job(stamps))
     }
 
     #[inline(always)]
@@ -110,15 +120,15 @@ impl Marks for Stamps {
     #[inline(always)]
     fn hold_only<I: Index>(&mut self, row: &[I]) {
         self.empty();
-        // A store of a byte might change the fields, as far as the compiler knows.
-        let (table, stamp) = (&mut self.table[..], self.stamp);
-        row.iter().for_each(|index| table[index.at()] = stamp);
+        // A store of a byte might change the stamp, as far as the compiler knows.
+        let (table, stamp) = (&mut self.table, self.stamp);
+        visit(row, |index| table[index.at()] = stamp);
     }
 }
 
 impl Marks for HashSet<usize> {
-    fn new(_: usize) -> Self {
-        Self::default()
+    fn with<T>(job: impl FnOnce(&mut Self) -> T) -> T {
+        job(&mut Self::default())
     }
 
     fn empty(&mut self) {
@@ -132,4 +142,28 @@ impl Marks for HashSet<usize> {
     fn has(&self, index: usize) -> bool {
         self.contains(&index)
     }
+}
+
+/// A loop in steps of eight, for a body so short that the loop's own steps would outweigh it.
+#[inline(always)]
+pub fn visit<I: Copy>(indices: &[I], mut body: impl FnMut(I)) {
+    let (groups, rest) = indices.as_chunks::<8>();
+    for group in groups {
+        for &index in group {
+            body(index);
+        }
+    }
+    for &index in rest {
+        body(index);
+    }
+}
+
+/// Of a set, a hash that does not depend on the order of its indices.
+#[inline(always)]
+pub fn name_of<I: Index>(indices: &[I]) -> u64 {
+    let mut sum = 0u64;
+    for &index in indices {
+        sum = sum.wrapping_add(mix(0, index.into()));
+    }
+    sum
 }

@@ -3,8 +3,10 @@
 mod bind;
 mod book;
 mod compare;
+mod counts;
 mod field;
 pub mod filter;
+mod holders;
 mod index;
 mod symbols;
 #[cfg(test)]
@@ -80,6 +82,15 @@ impl Space {
         ensure!(self == other, Invalid, "the vectors differ: one has {self}, another {other}");
         Ok(())
     }
+}
+
+/// The least number in `low..high` that `is_enough`, or else `high`.
+fn first(mut low: u64, mut high: u64, is_enough: impl Fn(u64) -> bool) -> u64 {
+    while low < high {
+        let middle = low.midpoint(high);
+        (low, high) = if is_enough(middle) { (low, middle) } else { (middle + 1, high) };
+    }
+    low
 }
 
 impl fmt::Display for Space {

@@ -106,16 +106,18 @@ fn sample<I: Index>(
     active: usize,
     hash: impl Fn(usize) -> Result<u128>,
 ) -> Result<Vectors> {
-    let mut taken = I::Marks::new(space.dim);
-    Vectors::build(space, count, active, |index, row| {
-        taken.empty();
-        row.extend(zip(space.dim - active..space.dim, words(hash(index)?)).map(|(top, word)| {
-            let drawn = below(word, top + 1);
-            let fresh = if taken.has(drawn) { top } else { drawn };
-            taken.mark(fresh);
-            fresh as u32
-        }));
-        Ok(())
+    I::Marks::with(|taken| {
+        Vectors::build(space, count, active, |index, row| {
+            taken.empty();
+            let draws = zip(space.dim - active..space.dim, words(hash(index)?));
+            row.extend(draws.map(|(top, word)| {
+                let drawn = below(word, top + 1);
+                let fresh = if taken.has(drawn) { top } else { drawn };
+                taken.mark(fresh);
+                fresh as u32
+            }));
+            Ok(())
+        })
     })
 }
 

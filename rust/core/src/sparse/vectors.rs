@@ -1,16 +1,19 @@
 //! A batch of sparse vectors, and how it is held.
 
+use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
+use std::iter::zip;
 use std::ops::Range;
 
 use super::Space;
 use super::index::{Index, NARROW_DIM};
 use crate::buffer::reserve;
 use crate::error::ensure;
+use crate::kernels::{self, vectorised};
 use crate::{Error, Result};
 
-/// Each row is a set. It is not kept sorted, since sorting would cost more than binding does;
-/// a block code's indices are in the order of their blocks.
+/// Each row is a set. It is not kept sorted, since sorting would cost more than binding does.
+/// A block code holds the position in each of its blocks, in their order.
 #[derive(Clone, Debug)]
 pub struct Vectors {
     pub(super) space: Space,
@@ -20,6 +23,8 @@ pub struct Vectors {
 
 #[derive(Clone, Debug)]
 pub(super) enum Indices {
+    /// Only for the positions of short blocks.
+    Tiny(Vec<u8>),
     Narrow(Vec<u16>),
     Wide(Vec<u32>),
 }
@@ -28,13 +33,15 @@ pub(super) enum Indices {
 macro_rules! on_indices {
     ($indices:expr, $all:ident => $body:expr) => {
         match $indices {
+            $crate::sparse::vectors::Indices::Tiny($all) => $body,
             $crate::sparse::vectors::Indices::Narrow($all) => $body,
             $crate::sparse::vectors::Indices::Wide($all) => $body,
         }
     };
     ($first:expr, $second:expr, $a:ident, $b:ident => $body:expr) => {{
-        use $crate::sparse::vectors::Indices::{Narrow, Wide};
+        use $crate::sparse::vectors::Indices::{Narrow, Tiny, Wide};
         match ($first, $second) {
+            (Tiny($a), Tiny($b)) => $body,
             (Narrow($a), Narrow($b)) => $body,
             (Wide($a), Wide($b)) => $body,
             _ => unreachable!("the space decides the width"),
@@ -42,6 +49,12 @@ macro_rules! on_indices {
     }};
 }
 pub(super) use on_indices;
+
+impl From<Vec<u8>> for Indices {
+    fn from(all: Vec<u8>) -> Self {
+        Self::Tiny(all)
+    }
+}
 
 impl From<Vec<u16>> for Indices {
     fn from(all: Vec<u16>) -> Self {
@@ -65,6 +78,25 @@ pub(super) enum Shape {
     Uneven(Vec<usize>),
 }
 
+impl Indices {
+    fn with_room(space: Space, room: u128) -> Result<Self> {
+        Ok(match space.block_len() {
+            ..=256 if space.blocks.is_some() => Self::Tiny(reserve(room)?),
+            ..=NARROW_DIM => Self::Narrow(reserve(room)?),
+            _ => Self::Wide(reserve(room)?),
+        })
+    }
+}
+
+impl Shape {
+    /// `bounds` are as in `Uneven`. With no rows, they count as `width` wide.
+    pub fn of(bounds: Vec<usize>, width: usize) -> Self {
+        let (count, width) = (bounds.len() - 1, bounds.get(1).copied().unwrap_or(width));
+        let is_even = bounds.windows(2).all(|pair| pair[1] - pair[0] == width);
+        if is_even { Self::Even { count, width } } else { Self::Uneven(bounds) }
+    }
+}
+
 impl Vectors {
     /// `fill` puts the different indices of a row in an empty list. It gives about `width`.
     pub(super) fn build(
@@ -73,23 +105,32 @@ impl Vectors {
         width: usize,
         mut fill: impl FnMut(usize, &mut Vec<u32>) -> Result<()>,
     ) -> Result<Self> {
-        let room = count as u128 * width as u128;
-        let mut indices = if space.dim <= NARROW_DIM {
-            Indices::Narrow(reserve(room)?)
-        } else {
-            Indices::Wide(reserve(room)?)
-        };
+        let mut indices = Indices::with_room(space, count as u128 * width as u128)?;
         let (mut bounds, mut row) = (reserve(count as u128 + 1)?, Vec::new());
         bounds.push(0);
         for index in 0..count {
             row.clear();
             fill(index, &mut row)?;
+            if space.blocks.is_some() {
+                let len = space.block_len() as u32;
+                zip(&mut row, 0..).for_each(|(index, block)| *index -= block * len);
+            }
             bounds.push(on_indices!(&mut indices, all => append(all, &row)?));
         }
-        let width = bounds.get(1).copied().or(space.blocks).unwrap_or(width);
-        let is_even = bounds.windows(2).all(|pair| pair[1] - pair[0] == width);
-        let shape = if is_even { Shape::Even { count, width } } else { Shape::Uneven(bounds) };
-        Ok(Self { space, indices, shape })
+        Ok(Self { space, indices, shape: Shape::of(bounds, space.blocks.unwrap_or(width)) })
+    }
+
+    /// The same rows as plain sets, which hold indices where block codes hold positions.
+    pub(super) fn unblocked(&self) -> Result<Cow<'_, Self>> {
+        let Some(blocks) = self.space.blocks else { return Ok(Cow::Borrowed(self)) };
+        let (space, len) = (Space { blocks: None, ..self.space }, self.space.block_len());
+        let mut indices = Indices::with_room(space, self.total() as u128)?;
+        on_indices!(&self.indices, positions => match &mut indices {
+            Indices::Narrow(out) => append_indices(positions, blocks, len, out),
+            Indices::Wide(out) => append_indices(positions, blocks, len, out),
+            Indices::Tiny(_) => unreachable!("only block codes are so narrow"),
+        });
+        Ok(Cow::Owned(Self { space, indices, shape: self.shape.clone() }))
     }
 
     /// Rows of `width` indices each, in any order. One that is repeated counts once.
@@ -184,10 +225,12 @@ impl Vectors {
         self.span(row).len()
     }
 
-    /// Appends a row's indices to `out`, as they are held.
+    /// Appends a row's indices to `out`, in the order that they are held in.
     pub(super) fn read(&self, row: usize, out: &mut Vec<u32>) {
+        let len = self.space.blocks.map_or(0, |_| self.space.block_len());
         on_indices!(&self.indices, all => {
-            out.extend(all[self.span(row)].iter().map(|index| index.at() as u32));
+            let held = all[self.span(row)].iter().enumerate();
+            out.extend(held.map(|(block, index)| (block * len + index.at()) as u32));
         });
     }
 
@@ -232,6 +275,34 @@ fn append<I: Index>(all: &mut Vec<I>, row: &[u32]) -> Result<usize> {
     all.try_reserve(row.len()).map_err(|_| Error::Allocation(bytes))?;
     all.extend(row.iter().map(|&index| I::cut(index)));
     Ok(all.len())
+}
+
+fn append_indices<P: Index, I: Index>(
+    positions: &[P],
+    blocks: usize,
+    len: usize,
+    out: &mut Vec<I>,
+) {
+    let starts: Vec<_> = (0..blocks).map(|block| I::cut((block * len) as u32)).collect();
+    let starts = tiled(&starts, positions.len() / blocks);
+    vectorised(
+        #[inline(always)]
+        || {
+            for run in positions.chunks(starts.len()) {
+                let indices = zip(run, &*starts).map(|(&at, start)| start.plus(I::cut(at.into())));
+                kernels::extend(out, indices);
+            }
+        },
+    );
+}
+
+/// Copies of `row` for a loop over `count` rows to take at once. One row alone may not even fill
+/// a register.
+pub(super) fn tiled<I: Copy>(row: &[I], count: usize) -> Cow<'_, [I]> {
+    match count.min(2048 / row.len()) {
+        ..=1 => Cow::Borrowed(row),
+        copies => Cow::Owned(row.repeat(copies)),
+    }
 }
 
 fn checked(number: i64, bound: usize, what: &str) -> Result<u32> {

@@ -1,12 +1,12 @@
 //! Keeping a vector sparse: the majority of several, and the thinning of one.
 
-use std::cmp::Reverse;
-
-use super::Vectors;
-use super::index::Index;
+use super::counts::{Count, Counts, find, highest, on_counts, salt};
+use super::index::{Index, name_of, visit};
 use super::vectors::on_indices;
+use super::{Vectors, first};
 use crate::Result;
 use crate::error::ensure;
+use crate::kernels::vectorised;
 use crate::quick::mix;
 
 impl Vectors {
@@ -20,15 +20,26 @@ impl Vectors {
         );
         ensure!(self.count() > 0, Invalid, "there is nothing to bundle");
         let largest = || (0..self.count()).map(|row| self.active(row)).fold(0, usize::max);
-        let mut votes = self.votes();
+        let active = active.or(self.width()).unwrap_or_else(largest);
+        let rows = self.count() as u64;
+        let least = first(1, rows, |count| count as f64 / rows as f64 >= min_share);
+        let (counts, listed) = self.votes()?;
         // One order for all ties would favour the same indices in every bundle, and make unrelated
-        // bundles alike.
-        let salt = salt(votes.iter().copied());
-        votes.retain(|&(_, count)| count as f64 / self.count() as f64 >= min_share);
-        let rank = |&(index, count): &(u32, i64)| (Reverse(count), mix(salt, index));
-        keep_lowest(&mut votes, active.unwrap_or_else(largest), rank);
-        Self::build(self.space, 1, votes.len(), |_, row| {
-            row.extend(votes.iter().map(|&(index, _)| index));
+        // bundles alike. Both ways give the same sum.
+        let salt = if self.total() < self.space.dim {
+            on_indices!(&self.unblocked()?.indices, all => vectorised(#[inline(always)] || name_of(all)))
+        } else {
+            on_counts!(&counts, all => salt(all))
+        };
+        let index_at = |at: usize| listed.as_ref().map_or(at as u32, |listed| listed[at]);
+        Self::build(self.space, 1, active.min(self.total()), |_, row| {
+            let mut ties = Vec::with_capacity(2 * active.min(self.total()));
+            on_counts!(&counts, all => leaders(all, active, least, |at, is_tied| {
+                let index = index_at(at);
+                if is_tied { ties.push((mix(salt, index), index)) } else { row.push(index) }
+            }));
+            keep_lowest(&mut ties, active - row.len(), |&(rank, _)| rank);
+            row.extend(ties.iter().map(|&(_, index)| index));
             Ok(())
         })
     }
@@ -49,7 +60,7 @@ impl Vectors {
         })
     }
 
-    /// Adds to each index's cell of `counts` the rows that have it.
+    /// Adds to each index's cell of `counts` the plain sets that have it.
     pub(super) fn tally<T: Copy + From<u8> + std::ops::AddAssign>(&self, counts: &mut [T]) {
         self.visit(move |index| counts[index] += T::from(1));
     }
@@ -60,32 +71,54 @@ impl Vectors {
     }
 
     #[inline(always)]
-    fn visit(&self, mut visit: impl FnMut(usize)) {
-        on_indices!(&self.indices, all => {
-            let (groups, rest) = all.as_chunks::<8>();
-            groups.iter().for_each(|group| group.iter().for_each(|index| visit(index.at())));
-            rest.iter().for_each(|index| visit(index.at()));
-        });
+    fn visit(&self, mut body: impl FnMut(usize)) {
+        on_indices!(&self.indices, all => visit(all, |index| body(index.at())));
     }
 
-    /// Each index that any row has, and how many do.
-    fn votes(&self) -> Vec<(u32, i64)> {
-        if self.space.dim <= 16 * self.total() {
-            let mut counts = vec![0; self.space.dim];
-            self.tally(&mut counts);
-            let votes = counts.into_iter().enumerate().filter(|&(_, count)| count > 0);
-            return votes.map(|(index, count)| (index as u32, count)).collect();
+    /// How many rows have each index. Where few indices occur, only those are counted and listed.
+    fn votes(&self) -> Result<(Counts, Option<Vec<u32>>)> {
+        if self.space.dim <= 32 * self.total() {
+            return Ok((Counts::of(self)?, None));
         }
         let mut all = Vec::with_capacity(self.total());
         (0..self.count()).for_each(|row| self.read(row, &mut all));
         all.sort_unstable();
-        all.chunk_by(u32::eq).map(|run| (run[0], run.len() as i64)).collect()
+        let counts: Vec<_> = all.chunk_by(u32::eq).map(|run| run.len() as i64).collect();
+        all.dedup();
+        Ok((Counts::new(&counts, self.count() as u64)?, Some(all)))
     }
 }
 
-/// A hash of counts, by which their ties are broken.
-pub(super) fn salt(counts: impl Iterator<Item = (u32, i64)>) -> u64 {
-    counts.fold(0, |sum, (index, count)| sum.wrapping_add(mix(0, index).wrapping_mul(count as u64)))
+/// Shows `found` the places of the `active` highest counts that are at least `least`, and of any
+/// that tie with the last. It tells whether each has that lowest count.
+fn leaders<C: Count>(counts: &[C], active: usize, least: u64, mut found: impl FnMut(usize, bool)) {
+    if counts.is_empty() {
+        return;
+    }
+    let are_few_over = |floor: u64| {
+        vectorised(
+            #[inline(always)]
+            || {
+                let (floor, mut over) = (C::cut(floor as i64), 0);
+                // A narrow sum keeps up with narrow counts.
+                for run in counts.chunks(1 << 15) {
+                    let mut in_run = 0u16;
+                    for &count in run {
+                        in_run += u16::from(count > floor);
+                    }
+                    over += usize::from(in_run);
+                }
+                over <= active
+            },
+        )
+    };
+    vectorised(
+        #[inline(always)]
+        || {
+            let floor = C::cut(first(least, highest(counts).into() as u64, are_few_over) as i64);
+            find(counts, floor, |at| found(at, counts[at] == floor));
+        },
+    );
 }
 
 fn keep_lowest<T, K: Ord>(items: &mut Vec<T>, count: usize, rank: impl Fn(&T) -> K) {

@@ -1,5 +1,7 @@
 //! `warm.sparse.SparseCodebook`.
 
+use std::ops::Range;
+
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::types::{PyIterator, PyList, PyTuple};
 use pyo3::{IntoPyObjectExt, prelude::*};
@@ -82,8 +84,8 @@ impl SparseCodebook {
         &self,
         noisy: &Bound<'_, PyAny>,
         force: bool,
-        error_rate: f64,
-        min_score: f64,
+        #[pyo3(from_py_with = error_rate)] error_rate: f64,
+        #[pyo3(from_py_with = min_score)] min_score: f64,
     ) -> PyResult<Py<PyAny>> {
         let (py, ask) = (noisy.py(), Ask { limit: 1, force });
         let standard = Standard::new(error_rate, min_score).raise()?;
@@ -91,13 +93,16 @@ impl SparseCodebook {
             let best = |one: &Bound<'_, PyAny>| self.rank_one(one, standard, ask).map(Match::best);
             return Matches::new(batch::objects(noisy, "noisy", best)?).into_py_any(py);
         }
-        let Ok(IndexSets { vectors, single: false }) = IndexSets::cast(noisy) else {
+        let Ok(IndexSets { vectors, single: false }) = noisy.cast().map(Bound::get) else {
             return Match::best(self.rank_one(noisy, standard, ask)?).into_py_any(py);
         };
         let clean = |row| self.0.clean(Noisy::Vector(vectors, row), standard, ask);
-        let rank = |rows| parallel::each(rows, self.work(), |part| part.map(clean).collect());
-        Matches::gather(py, vectors.count(), |rows| py.detach(|| rank(rows)).into_iter().collect())?
-            .into_py_any(py)
+        let rank = |rows: Range<usize>| {
+            let each = self.0.work(Noisy::Vector(vectors, 0));
+            let rank = || parallel::each(rows.clone(), each, |part| part.map(clean).collect());
+            work::run(py, rows.len() * each, rank).into_iter().collect()
+        };
+        Matches::gather(py, vectors.count(), rank)?.into_py_any(py)
     }
 
     /// Like `cleanup` for one vector or field, but a list of up to `k` entries, best first.
@@ -107,8 +112,8 @@ impl SparseCodebook {
         noisy: &Bound<'_, PyAny>,
         #[pyo3(from_py_with = scalars::k)] k: usize,
         force: bool,
-        error_rate: f64,
-        min_score: f64,
+        #[pyo3(from_py_with = error_rate)] error_rate: f64,
+        #[pyo3(from_py_with = min_score)] min_score: f64,
     ) -> PyResult<Vec<Match>> {
         let standard = Standard::new(error_rate, min_score).raise()?;
         self.rank_one(noisy, standard, Ask { limit: k, force }).map(Match::all)
@@ -133,7 +138,8 @@ impl SparseCodebook {
     }
 
     fn __repr__(&self) -> String {
-        format!("SparseCodebook({} vectors, {})", self.__len__(), self.0.vectors().space())
+        let (len, space) = (self.__len__(), self.0.vectors().space());
+        format!("SparseCodebook({len} vector{}, {space})", if len == 1 { "" } else { "s" })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -149,10 +155,6 @@ impl SparseCodebook {
         Book::new(labels, vectors.into()).raise().map(Self)
     }
 
-    fn work(&self) -> usize {
-        8 * self.0.vectors().total()
-    }
-
     fn rank_one(
         &self,
         noisy: &Bound<'_, PyAny>,
@@ -166,6 +168,14 @@ impl SparseCodebook {
                 _ => return Err(PyValueError::new_err("expected one vector, not a batch")),
             },
         };
-        work::run(noisy.py(), self.work(), || self.0.clean(input, standard, ask)).raise()
+        work::run(noisy.py(), self.0.work(input), || self.0.clean(input, standard, ask)).raise()
     }
+}
+
+fn error_rate(object: &Bound<'_, PyAny>) -> PyResult<f64> {
+    scalars::float("error_rate", object)
+}
+
+fn min_score(object: &Bound<'_, PyAny>) -> PyResult<f64> {
+    scalars::float("min_score", object)
 }

@@ -21,10 +21,21 @@ use crate::error::{Raise, reserve};
 pub struct BlockField(pub sparse::BlockField);
 
 /// What a sum accepts. Anything else makes the operator `NotImplemented`.
-#[derive(FromPyObject)]
 pub enum Term<'py> {
     Field(Bound<'py, BlockField>),
     Code(Bound<'py, BlockVector>),
+}
+
+// The derived one would make an exception of the first kind's failure.
+impl<'a, 'py> FromPyObject<'a, 'py> for Term<'py> {
+    type Error = PyErr;
+
+    fn extract(term: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
+        match term.cast::<BlockField>() {
+            Ok(field) => Ok(Self::Field(field.to_owned())),
+            Err(_) => Ok(Self::Code(term.cast::<BlockVector>()?.to_owned())),
+        }
+    }
 }
 
 impl Term<'_> {
@@ -56,7 +67,7 @@ impl BlockField {
         let counts = arrays::integers::<i64>(&array, |count| {
             PyOverflowError::new_err(format!("a count of {count} is over the limit of 2^40"))
         })?;
-        sparse::BlockField::new(blocks, counts.as_slice()?.to_vec()).raise().map(Self)
+        sparse::BlockField::new(blocks, counts.as_slice()?).raise().map(Self)
     }
 
     #[getter]
@@ -71,8 +82,7 @@ impl BlockField {
 
     /// A copy of the counts: int64, of shape (blocks, positions).
     fn to_array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i64>>> {
-        PyArray1::from_slice(py, self.0.counts())
-            .reshape([self.blocks(), self.0.space().block_len()])
+        PyArray1::from_vec(py, self.0.counts()).reshape([self.blocks(), self.0.space().block_len()])
     }
 
     /// The code of each block's highest count. Ties are broken pseudo-randomly.

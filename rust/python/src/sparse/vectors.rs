@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyTypeError;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::PyList;
 use pyo3::{IntoPyObjectExt, prelude::*};
 use warm_core::sparse::Vectors;
@@ -52,7 +53,8 @@ impl IndexSets {
     /// An array of bools, of shape (dim,) or (count, dim).
     fn to_dense<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let (count, dim) = (self.vectors.count(), self.dim());
-        let zeros = py.import("numpy")?.call_method1("zeros", ((count, dim), "bool"))?;
+        static ZEROS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let zeros = ZEROS.import(py, "numpy", "zeros")?.call1(((count, dim), "bool"))?;
         let mut array = zeros.cast::<numpy::PyArray2<bool>>()?.readwrite();
         for (row, flags) in array.as_slice_mut()?.chunks_mut(dim).enumerate() {
             self.vectors.sorted(row).into_iter().for_each(|index| flags[index as usize] = true);

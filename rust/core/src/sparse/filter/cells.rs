@@ -7,8 +7,9 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use crate::buffer::lazy_zeros;
 use crate::error::ensure;
-use crate::kernels::vectorised;
+use crate::kernels::{self, vectorised};
 use crate::sparse::Vectors;
+use crate::sparse::index::visit;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -77,7 +78,7 @@ impl Cells {
         Ok(Self { words, dim, width, filled: 0, mass: 0 })
     }
 
-    /// The cells of a large batch. With no counter to watch, each index takes one step.
+    /// The cells of many plain sets. With no counter to watch, each index takes one step.
     pub fn of_vectors(vectors: &Vectors, counting: bool) -> Result<Self> {
         let dim = vectors.space.dim;
         let mut cells =
@@ -87,9 +88,9 @@ impl Cells {
         } else {
             let mut flags = lazy_zeros::<u64>(dim.div_ceil(8))?;
             vectors.flag(cast_slice_mut(&mut flags));
-            for (byte, flags) in zip(cast_slice_mut::<_, u8>(&mut cells.words), flags) {
-                *byte = (flags.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
-            }
+            let bytes = &mut cast_slice_mut::<_, u8>(&mut cells.words)[..flags.len()];
+            let gather = |flags: u64, _| (flags.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+            kernels::combine(bytes, &flags, &flags, gather);
         }
         cells.recount().map(|()| cells)
     }
@@ -128,7 +129,7 @@ impl Cells {
         are_filled
     }
 
-    /// For each row, the sum of `weight` of its counters, or else how many of its bits are set.
+    /// For each plain set, the sum of `weight` of its counters, or else how many of its bits are set.
     pub fn sums(&self, vectors: &Vectors, weight: impl Fn(u64) -> i64 + Copy + Sync) -> Vec<i64> {
         match self.width {
             0 => vectors.bits_set_in(cast_slice(&self.words)),
@@ -142,11 +143,11 @@ impl Cells {
     pub fn hit(&mut self, indices: &[u32]) -> Result<()> {
         if self.width == 0 {
             let (words, mut fresh) = (&mut self.words[..], 0);
-            for &index in indices {
+            visit(indices, |index| {
                 let (word, bit) = (&mut words[index as usize / 64], 1 << (index % 64));
                 fresh += u64::from(*word & bit == 0);
                 *word |= bit;
-            }
+            });
             self.filled += fresh;
             return Ok(());
         }
@@ -194,30 +195,49 @@ impl Cells {
         done as usize
     }
 
-    /// How many cells `other` would fill, if it were added from `start` on.
-    pub fn fresh_in(&self, other: &Self, start: usize) -> u64 {
+    /// How many cells `other` would fill.
+    pub fn fresh_in(&self, other: &Self) -> u64 {
         if self.width == 0 {
-            let pairs = zip(&self.words[start / 64..], &other.words);
+            let pairs = zip(&self.words, &other.words);
             return total(pairs, |(ours, theirs)| (theirs & !ours).count_ones().into());
         }
         by_width!(self.width, A => by_width!(other.width, B => {
-            let pairs = zip(&self.counters::<A>()[start..], other.counters::<B>());
+            let pairs = zip(self.counters::<A>(), other.counters::<B>());
             total(pairs, |(&ours, &theirs)| u64::from((ours == 0) & (theirs != 0)))
         }))
     }
 
     /// Adds `other` to the cells from `start` on, which is a multiple of 64.
     pub fn absorb(&mut self, other: &Self, start: usize) -> Result<()> {
-        let fresh = self.fresh_in(other, start);
-        if self.width == 0 {
-            zip(&mut self.words[start / 64..], &other.words).for_each(|(ours, bits)| *ours |= bits);
+        let fresh = if self.width == 0 {
+            total(zip(&mut self.words[start / 64..], &other.words), |(ours, theirs)| {
+                let old = std::mem::replace(ours, *ours | theirs);
+                (theirs & !old).count_ones().into()
+            })
         } else {
             self.check_room(other.mass)?;
-            self.widen(width_for(self.peak(start..start + other.dim) + other.peak(0..other.dim)))?;
-            self.merge(other, start, u64::wrapping_add);
-        }
+            self.add_counters(other, start)?
+        };
         (self.filled, self.mass) = (self.filled + fresh, self.mass + other.mass);
         Ok(())
+    }
+
+    /// Returns how many cells it filled. Sums seldom outgrow their width, so it adds them first,
+    /// and takes that back if one has wrapped.
+    fn add_counters(&mut self, other: &Self, start: usize) -> Result<u64> {
+        if other.width > self.width {
+            self.widen(width_for(other.peak(0..other.dim)))?;
+        }
+        loop {
+            let fresh = by_width!(self.width, A => by_width!(other.width, B => {
+                add(&mut cast_slice_mut::<_, A>(&mut self.words)[start..], other.counters::<B>())
+            }));
+            if let Some(fresh) = fresh {
+                return Ok(fresh);
+            }
+            self.merge(other, start, u64::wrapping_sub);
+            self.widen(2 * self.width)?;
+        }
     }
 
     /// Takes `other` away, unless a counter would go below zero.
@@ -345,6 +365,29 @@ fn total<T>(items: impl Iterator<Item = T>, term: impl Fn(T) -> u64) -> u64 {
                 sum += term(item);
             }
             sum
+        },
+    )
+}
+
+/// Adds counts that each fit an `A`. Returns how many zeros it filled, unless a sum has wrapped.
+fn add<A: Counter, B: Counter>(ours: &mut [A], theirs: &[B]) -> Option<u64> {
+    /// A narrow tally keeps up with narrow counters.
+    const RUN: usize = 1 << 15;
+    vectorised(
+        #[inline(always)]
+        || {
+            let (mut fresh, mut has_wrapped) = (0, false);
+            for (ours, theirs) in zip(ours.chunks_mut(RUN), theirs.chunks(RUN)) {
+                let mut in_run = 0u16;
+                for (ours, theirs) in zip(ours, theirs) {
+                    let sum = A::of(ours.count().wrapping_add(theirs.count()));
+                    in_run += u16::from((ours.count() == 0) & (theirs.count() != 0));
+                    has_wrapped |= sum < *ours;
+                    *ours = sum;
+                }
+                fresh += u64::from(in_run);
+            }
+            (!has_wrapped).then_some(fresh)
         },
     )
 }

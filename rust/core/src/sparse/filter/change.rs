@@ -4,10 +4,12 @@ use smallvec::SmallVec;
 
 use super::Layout;
 use super::cells::Cells;
-use crate::Result;
 use crate::atom::{Atom, View};
 use crate::journal::{Action, Log, Record};
 use crate::sparse::Vectors;
+use crate::sparse::index::Index;
+use crate::sparse::vectors::on_indices;
+use crate::{Error, Result};
 
 /// Indices go into the cells this many at a time, which keeps many cache misses in flight.
 const RUN: usize = 4096;
@@ -35,7 +37,8 @@ impl<'a> Change<'a> {
             self.note([Action::Remove, Action::Add], Atom::new(label)?.bytes());
         }
         self.listed.extend(self.layout.symbols.indices(hash));
-        self.count_one()
+        self.items += 1;
+        self.make_room()
     }
 
     pub fn push_vectors(&mut self, vectors: &Vectors) -> Result<()> {
@@ -49,22 +52,23 @@ impl<'a> Change<'a> {
                 );
             }
         }
-        if vectors.total() >= self.layout.dim() {
-            let batch = Cells::of_vectors(vectors, self.layout.counting)?;
+        let (sets, counting) = (vectors.unblocked()?, self.layout.counting);
+        if sets.total() * if counting { 1 } else { 4 } >= self.layout.dim() {
+            let batch = Cells::of_vectors(&sets, counting)?;
             match &mut self.cells {
                 Some(cells) => cells.absorb(&batch, 0)?,
                 None => self.cells = Some(batch),
             }
-            self.items += vectors.count() as u64;
-            return Ok(());
+        } else {
+            self.make_room()?;
+            let bytes = 4 * (self.listed.len() + sets.total()) as u128;
+            self.listed.try_reserve(sets.total()).map_err(|_| Error::Allocation(bytes))?;
+            on_indices!(&sets.indices, all => {
+                self.listed.extend(all.iter().map(|index| index.at() as u32));
+            });
         }
-        let mut indices = Vec::new();
-        (0..vectors.count()).try_for_each(|row| {
-            indices.clear();
-            vectors.read(row, &mut indices);
-            self.listed.extend_from_slice(&indices);
-            self.count_one()
-        })
+        self.items += sets.count() as u64;
+        Ok(())
     }
 
     /// About how many dimensions applying it is worth.
@@ -82,8 +86,7 @@ impl<'a> Change<'a> {
     }
 
     #[inline(always)]
-    fn count_one(&mut self) -> Result<()> {
-        self.items += 1;
+    fn make_room(&mut self) -> Result<()> {
         if self.listed.len() < RUN {
             return Ok(());
         }

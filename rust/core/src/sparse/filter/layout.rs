@@ -4,7 +4,7 @@
 
 use crate::atom::View;
 use crate::error::ensure;
-use crate::sparse::{MAX_DIM, Space, Symbols, Vectors};
+use crate::sparse::{MAX_DIM, Space, Symbols, Vectors, first};
 use crate::wire::{Reader, put_word};
 use crate::{Error, Result};
 
@@ -97,15 +97,19 @@ impl Layout {
     }
 
     pub(super) fn check_mergeable(&self, other: &Self) -> Result<()> {
-        let describe = |Self { symbols, error_rate, .. }: &Self| {
-            let (space, active, seed) = (symbols.space(), symbols.active(), symbols.seed());
+        let settings = |Self { symbols, error_rate, .. }: &Self| {
+            (symbols.space(), symbols.active(), symbols.seed(), *error_rate)
+        };
+        let describe = |layout| {
+            let (space, active, seed, error_rate) = settings(layout);
             format!("{space}, active={active}, seed={seed}, error_rate={error_rate:?}")
         };
-        let (ours, theirs) = (describe(self), describe(other));
         ensure!(
-            ours == theirs && self.counting == other.counting,
+            settings(self) == settings(other) && self.counting == other.counting,
             Invalid,
-            "cannot merge a bundle with {theirs} into one with {ours}; rebuild it with those"
+            "cannot merge a bundle with {} into one with {}; rebuild it with those",
+            describe(other),
+            describe(self)
         );
         Ok(())
     }
@@ -143,13 +147,4 @@ fn power(base: f64, exponent: u64) -> f64 {
     (0..u64::BITS - exponent.leading_zeros()).rev().fold(1.0, |power, bit| {
         if exponent >> bit & 1 == 1 { power * power * base } else { power * power }
     })
-}
-
-/// The least number in `low..high` that `is_enough`, or else `high`.
-fn first(mut low: u64, mut high: u64, is_enough: impl Fn(u64) -> bool) -> u64 {
-    while low < high {
-        let middle = low.midpoint(high);
-        (low, high) = if is_enough(middle) { (low, middle) } else { (middle + 1, high) };
-    }
-    low
 }

@@ -72,7 +72,7 @@ impl Filter {
 
     pub fn holds_vectors(&self, vectors: &Vectors) -> Result<Vec<bool>> {
         self.layout.check(vectors)?;
-        let filled = self.cells.sums(vectors, |count| (count > 0).into());
+        let filled = self.cells.sums(&*vectors.unblocked()?, |count| (count > 0).into());
         Ok(zip(0.., filled).map(|(row, filled)| filled as usize == vectors.active(row)).collect())
     }
 
@@ -84,7 +84,7 @@ impl Filter {
 
     pub fn score_vectors(&self, vectors: &Vectors) -> Result<Vec<f64>> {
         self.layout.check(vectors)?;
-        let sums = self.cells.sums(vectors, |count| count as i64);
+        let sums = self.cells.sums(&*vectors.unblocked()?, |count| count as i64);
         Ok(scored(&sums, vectors.width().is_some(), |row| [vectors.active(row)], self.scale()))
     }
 
@@ -106,21 +106,29 @@ impl Filter {
     pub fn overload(&self, change: &mut Change<'_>) -> Result<Option<String>> {
         change.settle()?;
         let most = change.cells.as_ref().map_or(change.listed.len() as u64, Cells::filled);
-        if !change.adds || self.cells.filled() + most <= self.layout.limit {
+        if !change.adds || self.has_room_for(most) {
             return Ok(None);
         }
         let mut fresh = change.listed.clone();
         fresh.retain(|index| self.cells.get(*index as usize) == 0);
         fresh.sort_unstable();
         fresh.dedup();
-        let in_cells = change.cells.as_ref().map(|cells| self.cells.fresh_in(cells, 0));
+        let in_cells = change.cells.as_ref().map(|cells| self.cells.fresh_in(cells));
         Ok(self.warning(in_cells.unwrap_or(fresh.len() as u64)))
     }
 
     /// The same for a merge.
     pub fn overload_by(&self, other: &Self) -> Result<Option<String>> {
         self.layout.check_mergeable(&other.layout)?;
-        Ok(self.warning(self.cells.fresh_in(&other.cells, 0)))
+        if self.has_room_for(other.cells.filled()) {
+            return Ok(None);
+        }
+        Ok(self.warning(self.cells.fresh_in(&other.cells)))
+    }
+
+    /// Whether it would keep to its error rate with so many more cells filled.
+    fn has_room_for(&self, fresh: u64) -> bool {
+        (self.cells.filled() + fresh).min(self.layout.dim() as u64) <= self.layout.limit
     }
 
     fn warning(&self, fresh: u64) -> Option<String> {
