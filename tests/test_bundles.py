@@ -199,6 +199,16 @@ def test_counters_widen_and_never_wrap():
     assert state(bundle) == state(filled(CountingBundle, ["other"]))
 
 
+@pytest.mark.parametrize(("ours", "theirs"), [(255, 1), (1, 255), (1, 70_000), (65_535, 300)])
+def test_a_merge_that_outgrows_a_counter_keeps_every_count(ours, theirs):
+    dim = 2**15 + 70
+    rows = [[[0, 5, dim - 1]] * ours, [[6, 2**15, dim - 1]] * theirs]
+    merged, other = (filled(CountingBundle, SparseVector(part, dim), dim=dim) for part in rows)
+    merged.merge(other)
+    assert np.array_equal(merged.to_array(), np.bincount(np.concatenate(rows).ravel()))
+    assert merged.density == 5 / dim
+
+
 def test_too_many_copies_are_an_error_that_changes_nothing():
     bundle = filled(CountingBundle, ["a"])
     for _ in range(40):

@@ -1,6 +1,7 @@
 """Sparse vectors, block codes, their fields and cleanup match the reference, under every kernel."""
 
 import math
+import operator
 
 import numpy as np
 import pytest
@@ -147,6 +148,24 @@ def test_one_role_against_more_indices_than_a_large_dim(dim, rng):
         assert bundle(many).indices.tolist() == majority
 
 
+@pytest.mark.parametrize("total", [128, 129, 161, 4096, 4097, 8193])
+@pytest.mark.parametrize("dim", [8193, 10_000, 65535])
+def test_indices_that_land_past_the_end_come_back(dim, total, rng):
+    role, filler = (sorted(rng.choice(dim, n, replace=False).tolist()) for n in (9, total))
+    a, b, bound = SparseVector(role, dim), SparseVector(filler, dim), sparse.bind(role, filler, dim)
+    for _ in each_kernel():
+        assert (a * b).indices.tolist() == bound
+        assert a * b / a == b
+
+
+@pytest.mark.parametrize("dim", [7, 1000, 65536, 65537])
+def test_set_operations_on_more_rows_than_there_are_stamps(dim, rng):
+    left, right = (drawn(rng.integers(0, 20, 600), dim, rng) for _ in range(2))
+    for pairs, a, b in pairings(left, right, batch_of(left, dim), batch_of(right, dim)):
+        for combine in (operator.or_, operator.and_, operator.xor):
+            assert rows_of(combine(a, b)) == [sorted(combine(set(x), set(y))) for x, y in pairs]
+
+
 @pytest.mark.parametrize("widths", WIDTHS)
 @pytest.mark.parametrize("dim", DIMS)
 def test_permute_thin_and_majority(dim, widths, rng):
@@ -167,7 +186,7 @@ def test_permute_thin_and_majority(dim, widths, rng):
     assert_same_majority(rows, dim)
 
 
-@pytest.mark.parametrize("copies", [256, 65536])
+@pytest.mark.parametrize("copies", [256, 32765, 32766, 32768, 65536])
 def test_counts_past_a_byte_and_past_two(copies):
     rows = [[1, 9]] * copies + [[2, 9], [2, 15]]
     field = blocks.bundle([[1, 1]], 16) * copies + blocks.bundle([[2, 1], [2, 7]], 16)
@@ -204,6 +223,34 @@ def test_block_codes(dim, count):
         assert similarity(a[0], b[0]) == blocks.similarity(left[0], right[0])
         for shift in (1, -1, 3 * count + 2):
             assert permute(a, shift).positions.tolist() == [blocks.permute(c, shift) for c in left]
+
+
+@pytest.mark.parametrize("length", [2, 129, 255, 256, 257, 65536, 65537])
+@pytest.mark.parametrize("rows", [0, 1, 682, 683, 1500])
+def test_long_batches_of_codes_at_each_width_of_position(length, rows, rng):
+    ends = [0, 1, length // 2, length - 1]
+    left, right = rng.choice(ends, (2, rows, 3))
+    one, dim = np.array([0, length // 2, length - 1]), 3 * length
+    sums = np.bincount((left + np.arange(3) * length).ravel(), minlength=dim)
+    for _ in each_kernel():
+        for x, y in [(left, right), (left, one), (one, right)]:
+            a, b = BlockVector(x, dim), BlockVector(y, dim)
+            assert np.array_equal((a * b).positions, (x + y) % length)
+            assert np.array_equal((a / b).positions, (x - y) % length)
+        assert np.array_equal(bundle(BlockVector(left, dim)).to_array().ravel(), sums)
+
+
+@pytest.mark.parametrize("peak", [16383, 16384, 32767, 2**39])
+def test_sums_of_fields_outgrow_two_bytes(peak):
+    counts = np.array([[peak, -peak, 0], [1, peak, -peak]])
+    field, code = BlockField(counts), BlockVector([0, 2], 6)
+    ones = code.to_dense().reshape(2, 3)
+    for _ in each_kernel():
+        assert np.array_equal((field + field).to_array(), 2 * counts)
+        assert np.array_equal((field - BlockField(-counts)).to_array(), 2 * counts)
+        assert np.array_equal((field + code).to_array(), counts + ones)
+        assert np.array_equal((code - field).to_array(), ones - counts)
+        assert field + field - field - field + field == field
 
 
 @pytest.mark.parametrize(("dim", "count"), SHAPES)
@@ -263,6 +310,16 @@ def test_cleanup_of_vectors(dim, widths, rng):
     weights = [overlaps.OfVector(cue, dim) for cue in cues]
     entries = list(zip(labels, rows, strict=True))
     assert_same_cleanup(entries, book, weights, batch_of(cues, dim))
+
+
+@pytest.mark.parametrize("size", [1, 2, 16, 17, 64, 65, 300])
+def test_cleanup_where_many_entries_have_each_index(size, rng):
+    rows = [[0, *sorted(1 + rng.choice(39, 19, replace=False))] for _ in range(size)]
+    rows, labels = np.array(rows).tolist(), rng.permutation(size).tolist()
+    book = SparseCodebook.from_vectors(SparseVector(rows, 40), labels)
+    cues = [rows[0], rows[-1], rows[size // 2][3:], [0], [39], [], list(range(39))]
+    weights = [overlaps.OfVector(cue, 40) for cue in cues]
+    assert_same_cleanup(list(zip(labels, rows, strict=True)), book, weights, batch_of(cues, 40))
 
 
 @pytest.mark.parametrize(("dim", "count"), SHAPES)

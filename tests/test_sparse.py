@@ -373,6 +373,8 @@ def test_spaces_do_not_mix(verb, a, b, error, message):
         (lambda: BOOK["absent"], KeyError, "absent"),
         (lambda: BOOK.cleanup(FIELD), TypeError, "do not mix"),
         (lambda: BOOK.cleanup(A, error_rate=0), ValueError, "error_rate"),
+        (lambda: BOOK.cleanup(A, error_rate=True), TypeError, "error_rate must be a number"),
+        (lambda: BOOK.top(A, min_score=True), TypeError, "min_score must be a number"),
         (lambda: BOOK.top(UNEVEN), ValueError, "not a batch"),
     ],
 )
@@ -401,3 +403,10 @@ def test_labels_are_refused_where_they_would_be_alike():
 def test_indices_half_the_dim_apart_do_not_stay_so():
     bound = SparseVector.random(4000, seed=1) * SparseVector(np.arange(64) * 256)
     assert (bound & warm.permute(bound, 8192)).active.mean() < 2 * 64 * 64 / DIM
+
+
+def test_one_of_a_thing_is_not_plural():
+    seen = BloomBundle()
+    seen.add("Lima")
+    assert "1 item," in repr(seen)
+    assert repr(SparseCodebook(["Lima"])) == "SparseCodebook(1 vector, dim=16384)"

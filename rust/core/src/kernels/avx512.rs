@@ -108,7 +108,8 @@ impl Lanes for Avx512 {
             self.store(&mut packed[len..], unsafe { _mm512_maskz_compress_epi16(over, group) });
             len += over.count_ones() as usize;
         }
-        change(&mut packed[..len]);
+        packed[len..][..32].fill(0);
+        change(&mut packed[..len.next_multiple_of(32)]);
         len = 0;
         for group in indices.chunks_mut(32) {
             let (_, over) = self.lanes_over(group, last);

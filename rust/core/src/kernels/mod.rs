@@ -236,8 +236,8 @@ pub fn small_products(out: &mut [i32], probes: &[u8], rows: &[i8], width: usize)
     dispatch!(lanes => matrix::small_products(lanes, out, probes, rows, width))
 }
 
-/// Packs the `indices` that are over `last` together, lets `change` work on them, and puts them
-/// back. A backend with no instruction for packing does nothing, and returns false.
+/// Packs the `indices` that are over `last` together, with zeros to fill the last register, lets
+/// `change` work on them, and puts them back. A backend that cannot pack only returns false.
 pub fn change_over(indices: &mut [u16], last: u16, change: &dyn Fn(&mut [u16])) -> bool {
     dispatch!(lanes => lanes.change_over(indices, last, change))
 }

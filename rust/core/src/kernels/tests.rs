@@ -219,6 +219,24 @@ fn look_ups_are_plain_indexing() {
 }
 
 #[test]
+fn only_the_indices_over_a_bound_are_changed() {
+    on_every_backend(|| {
+        for (len, last) in LENGTHS.into_iter().flat_map(|len| [0, 40_000, 65_535].map(|x| (len, x)))
+        {
+            let given = random::<u16>(4, len);
+            let mut indices = given.clone();
+            let is_done = change_over(&mut indices, last, &|packed| {
+                assert!(packed.iter().all(|&index| index > last || index == 0));
+                packed.iter_mut().for_each(|index| *index /= 3);
+            });
+            assert_eq!(is_done, chosen() == "avx512");
+            let changed = |&index: &u16| if is_done && index > last { index / 3 } else { index };
+            assert_eq!(indices, given.iter().map(changed).collect::<Vec<_>>());
+        }
+    });
+}
+
+#[test]
 #[should_panic = "table.len()"]
 fn an_index_past_the_table_is_never_read() {
     row_sums(&[1u8; 100], &[0, 100], 2, i64::from);

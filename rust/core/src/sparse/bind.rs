@@ -179,7 +179,7 @@ impl Mover for Shuffle {
             let word = mix(role, if self.backwards { 3 - round } else { round });
             let (mut factor, mut term) = (word as u32 | 1, (word >> 32) as u32);
             if self.backwards {
-                factor = inverse(factor);
+                factor = inverse(factor, I::BITS);
                 term = term.wrapping_mul(factor).wrapping_neg();
             }
             (I::cut(factor), I::cut(term) << spare)
@@ -207,12 +207,7 @@ fn bring_back<I: Index>(run: &mut [I], last: I, shuffle: impl Fn(I) -> I + Copy)
         let strays = bytemuck::cast_slice_mut(strays);
         vectorised(
             #[inline(always)]
-            || {
-                let shuffle = shuffle;
-                for index in &mut *strays {
-                    *index = shuffle(*index);
-                }
-            },
+            || step_strays(strays, last, shuffle),
         );
         bring_back(strays, last, shuffle);
     };
@@ -225,24 +220,30 @@ fn bring_back<I: Index>(run: &mut [I], last: I, shuffle: impl Fn(I) -> I + Copy)
     vectorised(
         #[inline(always)]
         || {
-            let (shuffle, last) = (shuffle, last);
             for run in run.chunks_mut(FEW) {
-                let mut is_out = true;
-                while std::mem::take(&mut is_out) {
-                    for index in &mut *run {
-                        *index = if *index > last { shuffle(*index) } else { *index };
-                        is_out |= *index > last;
-                    }
-                }
+                while step_strays(run, last, shuffle) {}
             }
         },
     );
 }
 
-/// Of an odd number, modulo 2^32. Each of Newton's steps doubles the bits that are right.
+/// Shuffles the indices that are past `last`, and tells whether any still is.
 #[inline(always)]
-fn inverse(odd: u32) -> u32 {
-    (0..4).fold(odd, |x, _| x.wrapping_mul(2u32.wrapping_sub(odd.wrapping_mul(x))))
+fn step_strays<I: Index>(run: &mut [I], last: I, shuffle: impl Fn(I) -> I) -> bool {
+    let mut is_out = false;
+    for index in run {
+        *index = if *index > last { shuffle(*index) } else { *index };
+        is_out |= *index > last;
+    }
+    is_out
+}
+
+/// Of an odd number, modulo 2^`bits`. The guess has 5 bits right, and each of Newton's steps
+/// doubles them.
+#[inline(always)]
+fn inverse(odd: u32, bits: u32) -> u32 {
+    let step = |x: u32, _| x.wrapping_mul(2u32.wrapping_sub(odd.wrapping_mul(x)));
+    (2..bits.ilog2()).fold(odd.wrapping_mul(3) ^ 2, step)
 }
 
 #[inline(always)]

@@ -60,9 +60,18 @@ impl Chance {
         Self { total, variance, reach }
     }
 
+    /// Whether the `surprise` is over `bits`, which has 16 fractional bits. A logarithm that is
+    /// quick and too low settles it for most answers.
+    fn stands_out(&self, excess: f64, active: f64, bits: u64) -> bool {
+        // The bits of a float join the logarithms of the powers of two by straight lines.
+        let rough = |value: f64| (value.to_bits() >> 36) as i64 - (1023 << 16) - 2;
+        let bar = bits as f64 / 65536.0;
+        self.surprise(excess, active, rough) > bar || self.surprise(excess, active, log2) > bar
+    }
+
     /// By Bennett's inequality, `active` weights pass their mean by `excess` with probability at
     /// most 2 to the minus this. A Gaussian's tail would be far too light for small overlaps.
-    fn surprise(&self, excess: f64, active: f64) -> f64 {
+    fn surprise(&self, excess: f64, active: f64, log2: impl Fn(f64) -> i64) -> f64 {
         let variance = active * self.variance;
         if excess <= 0.0 || variance == 0.0 {
             return 0.0;
@@ -132,9 +141,8 @@ impl Book {
             && let Some((entry, best)) = clear_winner(&overlaps)
         {
             let [score, next] = best.map(|sum| copies(sum.into(), active, chance.total, dim));
-            let mut answers = Ranking::new();
-            answers.extend(self.answer(entry, [score, next], &chance, standard, ask));
-            return Ok(answers);
+            let answer = self.answer(entry, [score, next], &chance, standard, ask);
+            return Ok(answer.map_or_else(Ranking::new, |answer| [answer].into()));
         }
         let sums = overlaps[..entries.count()].iter().map(|&sum| sum.into());
         Ok(self.rank(sums.collect(), &chance, standard, ask))
@@ -171,8 +179,8 @@ impl Book {
         let bits = standard.bits_for(self.labels.len().next_power_of_two().ilog2());
         let active = self.vectors.active(entry) as f64;
         let unit = active * (1.0 - active / self.vectors.space.dim as f64);
-        let stands_out = chance.surprise(score * unit, active) > bits as f64 / 65536.0;
-        (ask.force || stands_out && score >= standard.min_score()).then(|| Match {
+        let is_clear = || chance.stands_out(score * unit, active, bits);
+        (ask.force || score >= standard.min_score() && is_clear()).then(|| Match {
             value: self.labels[entry].clone(),
             score,
             margin: score - next,

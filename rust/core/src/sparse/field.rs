@@ -4,10 +4,10 @@ use std::iter::zip;
 
 use super::counts::{Count, Counts, find, highest, on_counts, salt};
 use super::{Space, Vectors};
+use crate::Result;
 use crate::error::ensure;
 use crate::kernels::vectorised;
 use crate::quick::mix;
-use crate::Result;
 
 /// Keeps a row's sum within 64 bits, and the field's energy within 128.
 const MAX_COUNT: u64 = 1 << 40;

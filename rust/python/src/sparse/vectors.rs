@@ -8,10 +8,9 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyList;
 use pyo3::{IntoPyObjectExt, prelude::*};
-use warm_core::sparse::Vectors;
+use warm_core::sparse::{Method, Vectors};
 
 use super::kinds::{BlockVector, SparseVector};
-use super::verbs;
 use crate::error::{Raise, reserve, wrong_type};
 use crate::indexing::chosen_rows;
 use crate::{batch, work};
@@ -63,12 +62,12 @@ impl IndexSets {
         if self.single { zeros.get_item(0) } else { Ok(zeros) }
     }
 
-    fn __mul__(this: &Bound<'_, Self>, other: &Bound<'_, Self>) -> PyResult<Py<PyAny>> {
-        verbs::sparse_bind(this, other, None)
+    fn __mul__(&self, filler: &Bound<'_, Self>) -> PyResult<Py<Self>> {
+        filler.get().turned(filler.py(), self, None, false)
     }
 
-    fn __truediv__(this: &Bound<'_, Self>, role: &Bound<'_, Self>) -> PyResult<Py<PyAny>> {
-        verbs::sparse_unbind(this, role, None)
+    fn __truediv__(&self, role: &Bound<'_, Self>) -> PyResult<Py<Self>> {
+        self.turned(role.py(), role.get(), None, true)
     }
 
     fn __len__(&self) -> PyResult<usize> {
@@ -125,6 +124,7 @@ impl IndexSets {
 
 impl IndexSets {
     /// `vectors` as the subclass for their space.
+    #[inline]
     pub fn wrap(
         py: Python<'_>,
         vectors: impl Into<Arc<Vectors>>,
@@ -141,6 +141,7 @@ impl IndexSets {
     }
 
     /// `indices` is about how many the job touches.
+    #[inline]
     pub fn compute(
         py: Python<'_>,
         indices: usize,
@@ -148,6 +149,18 @@ impl IndexSets {
         job: impl FnOnce() -> warm_core::Result<Vectors> + Send,
     ) -> PyResult<Py<Self>> {
         Self::wrap(py, work::run(py, indices, job).raise()?, single)
+    }
+
+    /// These fillers bound to `role`, or with it unbound.
+    pub fn turned(
+        &self,
+        py: Python<'_>,
+        role: &Self,
+        method: Option<Method>,
+        backwards: bool,
+    ) -> PyResult<Py<Self>> {
+        let turn = || self.vectors.turned(&role.vectors, method, backwards);
+        Self::compute(py, self.work().max(role.work()), self.single && role.single, turn)
     }
 
     pub fn cast<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<&'a Self> {

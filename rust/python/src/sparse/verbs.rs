@@ -30,10 +30,7 @@ fn turn(
         Method::check_none(method).raise()?;
         return field.get().turned(py, role, backwards);
     }
-    let filler = IndexSets::cast(filler)?;
-    let turn = || filler.vectors.turned(&role.vectors, method, backwards);
-    let single = filler.single && role.single;
-    IndexSets::compute(py, filler.work().max(role.work()), single, turn).map(Py::into_any)
+    IndexSets::cast(filler)?.turned(py, role, method, backwards).map(Py::into_any)
 }
 
 #[pyfunction]

@@ -141,6 +141,12 @@ impl Cells {
 
     /// Adds one at each of `indices`, or fails and changes nothing.
     pub fn hit(&mut self, indices: &[u32]) -> Result<()> {
+        // Counting every bit again can take less than watching for new ones.
+        if self.width == 0 && self.words.len() <= 2 * indices.len() {
+            let words = &mut self.words[..];
+            visit(indices, |index| words[index as usize / 64] |= 1 << (index % 64));
+            return self.recount();
+        }
         if self.width == 0 {
             let (words, mut fresh) = (&mut self.words[..], 0);
             visit(indices, |index| {

@@ -53,7 +53,7 @@ impl<'a> Change<'a> {
             }
         }
         let (sets, counting) = (vectors.unblocked()?, self.layout.counting);
-        if sets.total() * if counting { 1 } else { 4 } >= self.layout.dim() {
+        if sets.total() * if counting { 2 } else { 4 } >= self.layout.dim() {
             let batch = Cells::of_vectors(&sets, counting)?;
             match &mut self.cells {
                 Some(cells) => cells.absorb(&batch, 0)?,
