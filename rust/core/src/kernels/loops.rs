@@ -66,6 +66,24 @@ pub fn cosine_sum<L: Lanes>(lanes: L, a: &[u8], b: &[u8]) -> i32 {
 }
 
 #[inline(always)]
+pub fn inner_product<L: Lanes>(lanes: L, a: &[i16], b: &[i16]) -> i32 {
+    assert_eq!(a.len(), b.len());
+    // Four chains of dot products give each other time to finish.
+    let (step, mut sums) = (L::WIDTH / 2, [lanes.splat8(0); 4]);
+    let (a, b) = (a.chunks_exact(4 * step), b.chunks_exact(4 * step));
+    let mut tail = 0;
+    for (&a, &b) in zip(a.remainder(), b.remainder()) {
+        tail += i32::from(a) * i32::from(b);
+    }
+    for (a, b) in zip(a, b) {
+        for (i, sum) in sums.iter_mut().enumerate() {
+            *sum = lanes.dot2(*sum, lanes.load(&a[i * step..]), lanes.load(&b[i * step..]));
+        }
+    }
+    lanes.sum32(lanes.add32(lanes.add32(sums[0], sums[1]), lanes.add32(sums[2], sums[3]))) + tail
+}
+
+#[inline(always)]
 pub fn energy<L: Lanes>(lanes: L, parts: &[i16]) -> u64 {
     // Two squares come to at most 2^29, so a 32-bit lane takes four steps without a carry.
     let (runs, mut sums) = (parts.chunks_exact(2 * L::WIDTH), lanes.splat8(0));

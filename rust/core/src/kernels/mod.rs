@@ -15,6 +15,7 @@ mod loops;
 mod matrix;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+mod panel;
 mod scalar;
 mod table;
 #[cfg(test)]
@@ -31,6 +32,7 @@ use lanes::Lanes;
 pub use lookup::{BIT_TABLE, extend, row_sums};
 pub use loops::{BLOCK, LIMB_BLOCK, Term};
 pub use matrix::SMALL_LIMIT;
+pub use panel::{PANEL, Step};
 pub use table::{AMPLITUDE, cos, sin};
 
 use crate::{Error, Result};
@@ -158,6 +160,11 @@ pub fn cosine_sum(a: &[u8], b: &[u8]) -> i32 {
     dispatch!(lanes => loops::cosine_sum(lanes, a, b))
 }
 
+/// The sum of `a[i] * b[i]`, which callers prove to fit.
+pub fn inner_product(a: &[i16], b: &[i16]) -> i32 {
+    dispatch!(lanes => loops::inner_product(lanes, a, b))
+}
+
 /// The sum of the squares of `parts`, each of which is within `±2^14`.
 pub fn energy(parts: &[i16]) -> u64 {
     dispatch!(lanes => loops::energy(lanes, parts))
@@ -240,6 +247,12 @@ pub fn small_products(out: &mut [i32], probes: &[u8], rows: &[i8], width: usize)
 /// `change` work on them, and puts them back. A backend that cannot pack only returns false.
 pub fn change_over(indices: &mut [u16], last: u16, change: &dyn Fn(&mut [u16])) -> bool {
     dispatch!(lanes => lanes.change_over(indices, last, change))
+}
+
+/// The inner product of each of `keys` with each row of `panel`, whose entries are at most 127.
+/// A key has four parts for each step of the panel.
+pub fn panel_products(out: &mut [[i32; PANEL]], panel: &[Step], keys: &[[i8; 4]]) {
+    dispatch!(lanes => panel::panel_products(lanes, out, panel, keys))
 }
 
 /// The bit of `table` at each of `indices`, 64 to a word, if this backend can hold the table in

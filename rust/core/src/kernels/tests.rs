@@ -193,6 +193,36 @@ fn small_products_of_every_tile_shape() {
 }
 
 #[test]
+fn inner_products_at_every_length() {
+    on_every_backend(|| {
+        for len in LENGTHS {
+            let parts = |seed| random::<i8>(seed, len).into_iter().map(i16::from).collect();
+            let (a, b): (Vec<_>, Vec<_>) = (parts(15), parts(16));
+            let products = a.iter().zip(&b).map(|(&a, &b)| i32::from(a) * i32::from(b));
+            assert_eq!(inner_product(&a, &b), products.sum());
+        }
+    });
+}
+
+#[test]
+fn panel_products_of_every_tile_shape() {
+    on_every_backend(|| {
+        for (count, steps) in [(1, 1), (2, 3), (5, 96), (6, 2), (15, 41)] {
+            let mut panel = random::<Step>(13, steps);
+            panel.as_flattened_mut().as_flattened_mut().iter_mut().for_each(|entry| *entry &= 127);
+            let (keys, mut out) = (random::<[i8; 4]>(14, count * steps), vec![[9; PANEL]; count]);
+            panel_products(&mut out, &panel, &keys);
+            for (out, key) in out.iter().zip(keys.chunks(steps)) {
+                for (row, &product) in out.iter().enumerate() {
+                    let pairs = panel.iter().flat_map(|step| step[row]).zip(key.as_flattened());
+                    assert_eq!(product, pairs.map(|(a, &b)| i32::from(a) * i32::from(b)).sum());
+                }
+            }
+        }
+    });
+}
+
+#[test]
 fn an_unknown_backend_is_refused_with_the_choices() {
     assert!(choose("mmx").unwrap_err().to_string().contains("scalar"));
 }
