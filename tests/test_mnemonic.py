@@ -370,3 +370,16 @@ def test_the_plain_read_does_not_guess_an_unclear_embedding():
     rule = Mnemonic(embeddings={"rm": [1, 0, 0], "cp": [0, 1, 0]})
     rule.learn({"do": "cp", "p": "a"}, ["cp", "a"])
     assert rule.derive({"do": [0, 0, 1], "p": "b"}, plain=True) is None
+
+
+def test_the_plain_read_follows_each_write():
+    learned, unseen = family(3, 24, seed=1)
+    situations, shorter = [situation for situation, _ in unseen], [(["a", "b"], ["b"])]
+    rule = taught(shorter)
+    before = rule.derive_many(situations, plain=True)
+    assert repr(rule) == "Mnemonic(dim=1024, 1 example)"
+    rule.learn_many(learned)
+    after = rule.derive_many(situations, plain=True)
+    assert before != after == taught(shorter + learned).derive_many(situations, plain=True)
+    rule.unlearn_many(learned)
+    assert rule.derive_many(situations, plain=True) == before

@@ -94,7 +94,8 @@ class _Mnemonics(Stored):
         raise TypeError(f"a {kind_of(self)} keeps no examples, so it cannot list them")
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(dim={self.dim}, {len(self)} examples)"
+        noun = "example" if len(self) == 1 else "examples"
+        return f"{type(self).__name__}(dim={self.dim}, {len(self)} {noun})"
 
 
 class Mnemonic(_Mnemonics, kind=7):

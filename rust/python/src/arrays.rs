@@ -7,7 +7,7 @@ use numpy::{
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::pyclass::CompareOp;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyList, PyTuple};
 use pyo3::{IntoPyObjectExt, intern, prelude::*};
 
 use crate::work;
@@ -31,7 +31,15 @@ pub fn to_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
 
 /// `object` as a plain array, if it is an array, a NumPy scalar, a pandas column or a tensor.
 pub fn if_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py>>> {
+    if is_plain_list(object) {
+        return Ok(None);
+    }
     object.hasattr(intern!(object.py(), "__array__"))?.then(|| to_array(object)).transpose()
+}
+
+/// Whether `object` is just a list or a tuple. Finding what else it is not takes far longer.
+pub fn is_plain_list(object: &Bound<'_, PyAny>) -> bool {
+    object.is_exact_instance_of::<PyList>() || object.is_exact_instance_of::<PyTuple>()
 }
 
 /// Whether `table`, such as a DataFrame of ints and floats, may be more exact than its `array`.

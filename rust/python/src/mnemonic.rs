@@ -235,7 +235,9 @@ impl Mnemonics {
     }
 
     fn situation(&self, given: &Object<'_>) -> PyResult<Situation> {
-        if let Ok(mapping) = given.cast::<PyMapping>() {
+        if !arrays::is_plain_list(given)
+            && let Ok(mapping) = given.cast::<PyMapping>()
+        {
             mnemonic::check_roles(mapping.len()?).raise()?;
             let pairs = mapping.items()?.into_iter().map(|pair| {
                 let (role, filler): (Object<'_>, Object<'_>) = pair.extract()?;
@@ -284,7 +286,9 @@ fn is_list(given: &Object<'_>) -> PyResult<bool> {
     if given.is_exact_instance_of::<PyString>() || given.is_exact_instance_of::<PyInt>() {
         return Ok(false);
     }
-    Ok(batch::is_sequence(given) || arrays::if_array(given)?.is_some_and(|array| array.ndim() > 0))
+    Ok(arrays::is_plain_list(given)
+        || batch::is_sequence(given)
+        || arrays::if_array(given)?.is_some_and(|array| array.ndim() > 0))
 }
 
 fn read(force: bool, plain: bool) -> Read {

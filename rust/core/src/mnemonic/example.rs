@@ -8,9 +8,9 @@ use crate::hash::hash;
 use crate::wire::{Reader, put_bytes};
 use crate::{Error, Result};
 
-pub const MAX_SLOTS: usize = 256;
-pub const MAX_ROLES: usize = 256;
-pub const MAX_WORD_BYTES: usize = 1 << 16;
+const MAX_SLOTS: usize = 256;
+pub(super) const MAX_ROLES: usize = 256;
+const MAX_WORD_BYTES: usize = 1 << 16;
 
 /// Roles and their fillers. An embedding that stands for no token leaves its role with `None`.
 pub type Situation = BTreeMap<Atom, Option<Atom>>;
@@ -105,7 +105,7 @@ pub(super) fn read_word(reader: &mut Reader<'_>) -> Result<Atom> {
 }
 
 fn pack_words<'a>(words: impl IntoIterator<Item = &'a Atom>) -> Vec<u8> {
-    let mut out = Vec::new();
+    let mut out = Vec::with_capacity(256);
     words.into_iter().for_each(|word| put_bytes(&mut out, word.bytes()));
     out
 }

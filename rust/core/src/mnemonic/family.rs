@@ -1,11 +1,14 @@
 //! All that is kept of one family's examples: three fields and a vocabulary, each an exact sum.
 
-use std::sync::OnceLock;
+use std::iter::zip;
+use std::sync::{Arc, OnceLock};
 
 use super::example::Example;
+use super::plain::Plain;
 use super::reading::read_wiring;
 use super::routing::Profile;
 use super::space::Space;
+use super::symbols::Symbols;
 use super::vocabulary::Vocabulary;
 use super::wiring::Wiring;
 use crate::error::ensure;
@@ -28,6 +31,7 @@ pub struct Family {
     /// Made by the first read after a write.
     wiring: OnceLock<Wiring>,
     profile: OnceLock<Profile>,
+    plain: OnceLock<Arc<Plain>>,
 }
 
 impl Family {
@@ -36,24 +40,34 @@ impl Family {
     }
 
     fn of_parts(space: Space, fields: [Field; 3], vocabulary: Vocabulary) -> Self {
-        Self { space, fields, vocabulary, wiring: OnceLock::new(), profile: OnceLock::new() }
+        let (wiring, profile, plain) = Default::default();
+        Self { space, fields, vocabulary, wiring, profile, plain }
     }
 
     /// The family that has learned just these.
     pub fn of(space: Space, examples: &[Example]) -> Result<Self> {
         let mut parts = parallel::parts(0..examples.len(), 64 * space.dim, |part| {
-            let mut family = Self::new(space);
-            examples[part].iter().try_for_each(|example| family.note(example)).map(|()| family)
+            let (mut family, mut symbols) = (Self::new(space), Symbols::default());
+            for example in &examples[part] {
+                symbols.prepare(space, example);
+                family.note(example, &symbols)?;
+            }
+            Ok(family)
         });
-        let mut whole = parts.pop().expect("there is always one part")?;
+        let mut whole: Self = parts.pop().expect("there is always one part")?;
         parts.into_iter().try_for_each(|part| whole.add(&part?)).map(|()| whole)
     }
 
-    fn note(&mut self, example: &Example) -> Result<()> {
-        let situation = self.space.situation(&example.situation)?;
-        let procedure = self.space.procedure(example.procedure.iter().enumerate())?;
+    fn note(&mut self, example: &Example, symbols: &Symbols<'_>) -> Result<()> {
+        let Symbols { roles, slots, words } = symbols;
+        let pairs = example.situation.iter();
+        let situation =
+            self.space.sum(pairs.map(|(role, it)| [&roles[role], &words[it].vector]))?;
+        let pairs = zip(slots, &example.procedure);
+        let procedure =
+            self.space.sum(pairs.map(|(slot, it)| [&slot.vector, &words[it].vector]))?;
         let terms = [procedure.times(&situation, true)?, procedure, situation];
-        self.vocabulary.note(example);
+        self.vocabulary.note(example, symbols);
         self.fields.iter_mut().zip(&terms).try_for_each(|(field, term)| field.add(term, 1))
     }
 
@@ -74,6 +88,13 @@ impl Family {
             return Ok(wiring);
         }
         read_wiring(self).map(|wiring| self.wiring.get_or_init(|| wiring))
+    }
+
+    pub(super) fn plain(&self) -> Result<&Plain> {
+        if let Some(plain) = self.plain.get() {
+            return Ok(plain);
+        }
+        Plain::of(self).map(|plain| &**self.plain.get_or_init(|| plain.into()))
     }
 
     pub(super) fn is_read(&self) -> bool {
@@ -112,7 +133,8 @@ impl Family {
     }
 
     fn set_fields(&mut self, fields: [Field; 3]) {
-        (self.fields, self.wiring, self.profile) = (fields, OnceLock::new(), OnceLock::new());
+        self.fields = fields;
+        (self.wiring, self.profile, self.plain) = Default::default();
     }
 
     pub(super) fn pack(&self) -> Vec<u8> {

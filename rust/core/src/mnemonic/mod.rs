@@ -8,6 +8,7 @@ mod reading;
 mod routing;
 mod snapshot;
 mod space;
+mod symbols;
 mod vocabulary;
 mod wiring;
 

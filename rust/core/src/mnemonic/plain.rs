@@ -8,10 +8,44 @@ use crate::codebook::Codebook;
 use crate::error::ensure;
 use crate::evidence::{Ask, DEFAULT_ERROR_RATE, Standard};
 use crate::field::Field;
-use crate::phase::{Levels, Phases};
+use crate::phase::{Levels, Phases, Rows};
 
-/// Bounds the codebook of all words to about 270 MB.
+/// Bounds the codebook of all words to about 400 MB.
 const MAX_WORD_DIMS: usize = 1 << 27;
+
+/// What the plain read needs of a family, whatever the situation.
+#[derive(Debug)]
+pub(super) struct Plain {
+    relation: Field,
+    slots: Phases,
+    words: Codebook,
+}
+
+impl Plain {
+    pub fn of(family: &Family) -> Result<Self> {
+        let (space, vocabulary) = (family.space, &family.vocabulary);
+        let mut words: Vec<_> = vocabulary.words().cloned().collect();
+        words.sort_unstable();
+        words.dedup();
+        let most = MAX_WORD_DIMS / space.dim;
+        ensure!(
+            words.len() <= most,
+            Invalid,
+            "at this dim the plain read compares at most {most} words, not {}; use the default read",
+            words.len()
+        );
+        let slots =
+            Phases::build(vocabulary.usual_length(), space.dim, Levels::ALL, |slot, out| {
+                out.copy_from_slice(&space.slot(slot));
+            })?;
+        // A hashed book would draw the leading words again for each slot of each read.
+        let vectors = Phases::build(words.len(), space.dim, Levels::ALL, |index, out| {
+            out.copy_from_slice(&space.word(&words[index]));
+        })?;
+        let words = Codebook::from_vectors(&words, &vectors)?;
+        Ok(Self { relation: rounded(&family.fields()[0])?, slots, words })
+    }
+}
 
 /// Passes a situation through each of `hops` as a field, and cleans up only after the last.
 pub fn read_plainly(hops: &[&Family], situation: &Situation) -> Result<Option<Vec<Atom>>> {
@@ -30,29 +64,33 @@ pub fn read_plainly(hops: &[&Family], situation: &Situation) -> Result<Option<Ve
     }
     let known = || situation.iter().filter_map(|(role, filler)| Some((role, filler.as_ref()?)));
     let mut field = first.space.situation(known())?;
-    for hop in hops {
-        field = rounded(&hop.fields()[0])?.times(&rounded(&field)?, false)?;
+    let hops = hops.iter().map(|hop| hop.plain()).collect::<Result<Vec<_>>>()?;
+    for hop in &hops {
+        field = hop.relation.times(&rounded(&field)?, false)?;
     }
-    let words = hops.iter().flat_map(|hop| hop.vocabulary.words());
-    let mut words: Vec<_> = words.chain(known().map(|(_, filler)| filler)).cloned().collect();
-    words.sort_unstable();
-    words.dedup();
-    let (space, length) = (last.space, last.vocabulary.usual_length());
-    let most = MAX_WORD_DIMS / space.dim;
-    ensure!(
-        words.len() <= most,
-        Invalid,
-        "at this dim the plain read compares at most {most} words, not {}; use the default read",
-        words.len()
-    );
-    let book = Codebook::hashed(&words, space.dim, space.seed, Levels::ALL)?;
-    let slots = Phases::build(length, space.dim, Levels::ALL, |slot, out| {
-        out.copy_from_slice(&space.slot(slot));
-    })?;
+    let (probe, slots) = (field.probe(), &last.plain()?.slots);
+    let mut best = vec![None; slots.count()];
+    // The highest score wins, and then the first word.
+    let mut offer = |slot: usize, score: f64, word: &Atom| {
+        if best[slot].as_ref().is_none_or(|(top, own)| (score, own) > (*top, word)) {
+            best[slot] = Some((score, word.clone()));
+        }
+    };
     let (standard, guess) =
         (Standard::new(DEFAULT_ERROR_RATE, 0.0)?, Ask { limit: 1, force: true });
-    let found = book.read(&book.probe(&field), &slots, 0..length, standard, guess)?;
-    Ok(found.iter().map(|ranking| Some(ranking.first()?.value.clone())).collect())
+    for hop in hops {
+        let rankings = hop.words.read(probe, slots, 0..slots.count(), standard, guess)?;
+        for (slot, ranking) in rankings.iter().enumerate() {
+            ranking.iter().for_each(|found| offer(slot, found.score, &found.value));
+        }
+    }
+    for (_, filler) in known() {
+        let vector = last.space.word(filler);
+        for slot in 0..slots.count() {
+            offer(slot, probe.score(probe.product(slots.get(slot), &vector).into()), filler);
+        }
+    }
+    Ok(best.into_iter().map(|best| Some(best?.1)).collect())
 }
 
 /// The field at a scale where no product overflows, however long the chain.

@@ -1,5 +1,6 @@
 //! The vectors of roles, slots and words, and the fields that they make.
 
+use std::borrow::Borrow;
 use std::fmt;
 
 use crate::Result;
@@ -37,7 +38,7 @@ impl Space {
     }
 
     pub(super) fn role(self, role: &Atom) -> Buffer<u8> {
-        let mut out = Buffer::zeros(self.dim);
+        let mut out = Buffer::scratch(self.dim);
         draw("role", self.seed, &[&self.hop.to_le_bytes(), role.bytes()].concat(), &mut out);
         out
     }
@@ -47,7 +48,7 @@ impl Space {
     }
 
     pub(super) fn word(self, word: &Atom) -> Buffer<u8> {
-        let mut out = Buffer::zeros(self.dim);
+        let mut out = Buffer::scratch(self.dim);
         write_symbol(word, self.seed, Levels::ALL, &mut out);
         out
     }
@@ -68,11 +69,17 @@ impl Space {
         self.bundle(tokens.into_iter().map(|(slot, token)| (self.slot(slot), token)))
     }
 
-    fn bundle<'a>(self, mut pairs: impl Iterator<Item = (Buffer<u8>, &'a Atom)>) -> Result<Field> {
+    fn bundle<'a>(self, pairs: impl Iterator<Item = (Buffer<u8>, &'a Atom)>) -> Result<Field> {
+        self.sum(pairs.map(|(key, word)| [key, self.word(word)]))
+    }
+
+    /// The sum of each two vectors bound together.
+    pub(super) fn sum(
+        self,
+        mut pairs: impl Iterator<Item = [impl Borrow<Buffer<u8>>; 2]>,
+    ) -> Result<Field> {
         let mut field = Field::zeros(self.dim);
-        pairs.try_for_each(|(key, word)| {
-            field.add_binding([&key, &self.word(word)], 0..self.dim, 1)
-        })?;
+        pairs.try_for_each(|[a, b]| field.add_binding([a.borrow(), b.borrow()], 0..self.dim, 1))?;
         Ok(field)
     }
 }

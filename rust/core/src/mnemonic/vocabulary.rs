@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::num::Wrapping;
 
-use super::example::{Example, check_roles, check_slots, read_word, slot_mark, word_mark};
+use super::example::{Example, check_roles, check_slots, read_word};
+use super::symbols::Symbols;
 use crate::atom::{Atom, View};
 use crate::error::ensure;
 use crate::wire::{Reader, put_bytes, put_word};
 use crate::{Error, Result};
 
 /// An example adds under 2^31 to a sum of the relation, so this many fit 64 bits.
-pub const MAX_EXAMPLES: u64 = 1 << 31;
+const MAX_EXAMPLES: u64 = 1 << 31;
 /// Keeps a family within one record of a file.
-pub const MAX_VOCABULARY_BYTES: usize = 1 << 28;
+const MAX_VOCABULARY_BYTES: usize = 1 << 28;
 
 /// A sum of products of marks, modulo 2^128.
 pub(super) type Checksum = Wrapping<u128>;
@@ -68,17 +69,17 @@ fn least_word() -> Atom {
 }
 
 impl Vocabulary {
-    pub fn note(&mut self, example: &Example) {
+    pub fn note(&mut self, example: &Example, symbols: &Symbols<'_>) {
         let (presence, once) = (Wrapping(example.mark()), Tally { count: 1, ..Tally::default() });
         let marked = |mark: Checksum| Tally { count: 1, presence, content: presence * mark };
         let mut procedure = Wrapping(0);
         for (slot, token) in example.procedure.iter().enumerate() {
-            procedure += Wrapping(slot_mark(slot)) * Wrapping(word_mark(token));
+            procedure += symbols.slots[slot].mark * symbols.words[token].mark;
             self.insert(Entry::Token(token.clone()), once);
         }
         self.insert(Entry::Length(example.procedure.len()), marked(procedure));
         for (role, filler) in &example.situation {
-            self.insert(Entry::Role(role.clone()), marked(Wrapping(word_mark(filler))));
+            self.insert(Entry::Role(role.clone()), marked(symbols.words[filler].mark));
             self.insert(Entry::Filler(role.clone(), filler.clone()), once);
         }
     }
@@ -113,6 +114,9 @@ impl Vocabulary {
     }
 
     pub fn add(&mut self, more: &Self) {
+        if self.entries.is_empty() {
+            return self.clone_from(more);
+        }
         more.entries.iter().for_each(|(entry, &tally)| self.insert(entry.clone(), tally));
     }
 
