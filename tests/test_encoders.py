@@ -182,3 +182,25 @@ def test_settings_can_be_read_but_not_changed():
 @pytest.mark.parametrize("key", [range(2), deque([0, 1]), array("d", [0, 1])], ids=repr)
 def test_a_point_is_any_sequence_of_numbers(key):
     assert Point(1).encode(key) == Point(1).encode((0, 1))
+
+
+def test_an_angle_is_refused_only_if_no_float_holds_it():
+    radians = Angle(1, period=6.28)
+    for angle in (1e20, 1e40, -(2**70), 2**53):
+        assert radians.encode(angle) == radians.encode(angle % 6.28)
+    with pytest.raises(ValueError, match="a float must hold it"):
+        radians.encode(2**53 + 1)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "keys", "wanted"),
+    [
+        (Number(1), ["27", [1, 2], None, True], r"Number\(1\) is an int or a float"),
+        (Text(), [None, 3], r"Text\(\) is a str"),
+        (Symbol(), [None, 1.5], r"Symbol\(\) is a str, int or bytes"),
+    ],
+)
+def test_a_key_of_the_wrong_type_is_refused_in_one_wording(encoder, keys, wanted):
+    for key in keys:
+        with pytest.raises(TypeError, match=f"^a key of {wanted}, not "):
+            encoder.encode(key)

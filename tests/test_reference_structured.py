@@ -130,6 +130,33 @@ def test_embeddings_of_every_size(size, rng):
     compare_vectors(["Embedding", size], keys, 5 if size > 1000 else 70, seed=size)
 
 
+@pytest.mark.parametrize("count", [1, 2, 6, 9, 48, 49, 107])
+def test_embeddings_in_batches_of_any_length_and_form(count, rng):
+    ours, theirs = both(["Embedding", 13])
+    keys = rng.normal(size=(count, 13)).astype(np.float32)
+    expected = [ours.encode(key.tolist(), 130, 1).tobytes() for key in keys]
+    forms = [keys, keys.astype(float), np.asfortranarray(keys), keys.astype(">f4"), keys.tolist()]
+    for _ in each_kernel():
+        for form in forms:
+            assert [row.tobytes() for row in theirs.encode_many(form, 130, 1).phases] == expected
+
+
+@pytest.mark.parametrize("item", [SYMBOL, TEXT], ids=["symbols", "texts"])
+def test_sequences_of_more_words_than_are_remembered(item, rng):
+    ours, theirs = both(["Sequence", item])
+    words = [f"{number} " * rng.choice([1, 15, 16]) for number in range(1200)]
+    keys = [[words[at] for at in rng.integers(1200, size=size)] for size in (255, 256, 1024, 7)]
+    expected = [ours.encode(key, 9, 0).tobytes() for key in keys]
+    for _ in range(2):
+        assert [row.tobytes() for row in theirs.encode_many(keys, 9).phases] == expected
+
+
+def test_texts_of_every_length_with_accents_anywhere(rng):
+    letters = [*"abcdef ", "\u0301", "\u0323", "é", "東", "한"]
+    keys = ["".join(rng.choice(letters[:kinds], size)) for size in range(100) for kinds in (7, 12)]
+    compare_vectors(TEXT, keys, 21)
+
+
 def test_embeddings_whose_parts_are_clamped():
     # A key along a dimension's own weights has the largest part there that any key can have.
     weights = structured.weights(384, 9, 0)

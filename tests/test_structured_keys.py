@@ -380,3 +380,15 @@ def test_a_gap_in_a_column_of_ints_leaves_them_ints():
     memory = PhaseVectorMemory(Record(a=Symbol(), b=Symbol()))
     memory.insert_many(pd.DataFrame({"a": [1, None], "b": ["x", "y"]}), [0, 1])
     assert memory.items() == [({"b": "y"}, 1), ({"a": 1, "b": "x"}, 0)]
+
+
+@pytest.mark.parametrize("form", [list, np.array, np.float32])
+def test_floats_that_are_no_embedding_are_refused_in_any_form(form):
+    for bad, message in [(np.nan, "finite"), (-np.inf, "finite"), (0.0, "all zeros")]:
+        with pytest.raises(ValueError, match=message):
+            Embedding(3).encode(form([0.0, bad, 0.0]))
+        with pytest.raises(ValueError, match=message) as caught:
+            Embedding(3).encode_many(form([[1.0, 2.0, 3.0], [0.0, bad, 0.0]]))
+        assert caught.value.__notes__ == ["at keys[1]"]
+    with pytest.raises(ValueError, match="3 numbers, not 4"):
+        Embedding(3).encode(form([1.0, 2.0, 3.0, 4.0]))

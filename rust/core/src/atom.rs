@@ -106,6 +106,7 @@ impl<'a> View<'a> {
     }
 
     /// Numbers end by themselves; a str or bytes takes all that is left.
+    #[inline]
     pub(crate) fn read(reader: &mut Reader<'a>) -> Result<Self> {
         Ok(match reader.byte()? {
             BOOL => Self::Bool(reader.byte()? != 0),

@@ -5,6 +5,8 @@ pub const POINT: u32 = 60;
 const ONE: i64 = 1 << POINT;
 /// π/2 with `POINT` fractional bits.
 const HALF_PI: i64 = 0x1921_FB54_442D_1847;
+/// Adding this leaves the nearest integer in a float's low bits, and vectorises as no cast does.
+pub const ROUNDER: f64 = (3u64 << 51) as f64;
 
 fn multiply(a: i64, b: i64) -> i64 {
     ((i128::from(a) * i128::from(b)) >> POINT) as i64
@@ -15,9 +17,10 @@ pub fn cos_sin(angle: u64) -> (i64, i64) {
     let x = multiply((angle << 2 >> 4) as i64, HALF_PI);
     let square = multiply(x, x);
     let (mut cos, mut sin) = (ONE, ONE);
-    for k in (1..=11).rev() {
-        cos = ONE - multiply(square, cos) / (2 * k * (2 * k - 1));
-        sin = ONE - multiply(square, sin) / (2 * k * (2 * k + 1));
+    // No term is negative, and once the loop is unrolled each division is one multiplication.
+    let next = |term: i64, divisor: u64| ONE - (multiply(square, term) as u64 / divisor) as i64;
+    for k in [11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1] {
+        (cos, sin) = (next(cos, 2 * k * (2 * k - 1)), next(sin, 2 * k * (2 * k + 1)));
     }
     let sin = multiply(x, sin);
     [(cos, sin), (-sin, cos), (-cos, -sin), (sin, -cos)][(angle >> 62) as usize]

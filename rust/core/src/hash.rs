@@ -39,9 +39,10 @@ pub fn hex(hash: &Hash) -> String {
 /// BLAKE3 seeds eight SFC64 generators, whose outputs are interleaved. They fill a vector in a
 /// fraction of the time that BLAKE3's own extended output takes.
 pub fn draw(purpose: &str, seed: u64, label: &[u8], out: &mut [u8]) {
-    let mut seeds = [[0; BLOCK]; 3];
+    // With AVX-512, BLAKE3 gives four blocks in one pass, but three in two.
+    let (mut blocks, count) = ([[0; BLOCK]; 4], if kernels::chosen() == "avx512" { 4 } else { 3 });
     let mut hasher = hasher(purpose);
     hasher.update(&seed.to_le_bytes()).update(label);
-    hasher.finalize_xof().fill(seeds.as_flattened_mut());
-    kernels::generate(out, &seeds);
+    hasher.finalize_xof().fill(blocks[..count].as_flattened_mut());
+    kernels::generate(out, blocks.first_chunk().expect("there are four"));
 }

@@ -63,6 +63,10 @@ impl Levels {
 pub trait Rows: Sync {
     fn count(&self) -> usize;
     fn dim(&self) -> usize;
+    /// About how many dimensions are touched to give one vector and use it.
+    fn work_each(&self) -> usize {
+        self.dim()
+    }
     /// Vector `index`, made in `scratch` (of length `dim`) if it is not stored.
     fn row<'a>(&'a self, index: usize, scratch: &'a mut [u8]) -> &'a [u8];
 }
@@ -124,9 +128,21 @@ impl Phases {
         weight: usize,
         fill: impl Fn(usize, &mut [u8]) + Sync,
     ) -> Result<Self> {
+        Self::build_bands(count, dim, levels, weight, 1, fill)
+    }
+
+    /// The same, where `fill` gets the index and the room of `band` vectors at a time.
+    pub(crate) fn build_bands(
+        count: usize,
+        dim: usize,
+        levels: Levels,
+        weight: usize,
+        band: usize,
+        fill: impl Fn(usize, &mut [u8]) + Sync,
+    ) -> Result<Self> {
         check_dim(dim)?;
         let mut data = Buffer::scratch_matrix(count, dim)?;
-        parallel::fill_heavy_rows(&mut data, dim, weight, fill);
+        parallel::fill_heavy_rows(&mut data, band * dim, weight, fill);
         Ok(Self { data, dim, levels })
     }
 

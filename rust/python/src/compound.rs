@@ -8,6 +8,7 @@ use pyo3::types::{PyDict, PyList, PyMapping};
 use warm_core::encode::compound::{Field, MAX_ITEMS, members};
 use warm_core::encode::{Encoder, Key};
 
+use crate::arrays::is_plain_list;
 use crate::encoder::{key, key_to_python, keys};
 use crate::error::{Raise, wrong_type};
 
@@ -42,15 +43,16 @@ pub fn record(encoder: &Encoder, fields: &[Field], object: &Bound<'_, PyAny>) ->
             fill(name, member)?;
         }
     } else {
-        return Err(wrong_type("a key of a Record is a dict", object));
+        return Err(wrong_type(&encoder.wanted(), object));
     }
     encoder.compound_key(&members).raise()
 }
 
 pub fn sequence(encoder: &Encoder, item: &Encoder, object: &Bound<'_, PyAny>) -> PyResult<Key> {
     // Only a length refuses a huge one at once, and an iterator would be used up by a retry.
-    let len = object.len().ok().filter(|_| !object.is_instance_of::<PyMapping>());
-    let len = len.ok_or_else(|| wrong_type("a key of a Sequence is a list", object))?;
+    let is_mapping = !is_plain_list(object) && object.is_instance_of::<PyMapping>();
+    let len = object.len().ok().filter(|_| !is_mapping);
+    let len = len.ok_or_else(|| wrong_type(&encoder.wanted(), object))?;
     if len > MAX_ITEMS {
         return Err(PyValueError::new_err(format!(
             "a sequence of {len} items is over {MAX_ITEMS}"
@@ -62,6 +64,9 @@ pub fn sequence(encoder: &Encoder, item: &Encoder, object: &Bound<'_, PyAny>) ->
 
 /// A batch of compound keys as something to iterate. A table's empty cells are missing fields.
 pub fn rows<'py>(batch: &Bound<'py, PyAny>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+    if is_plain_list(batch) {
+        return Ok(batch.clone());
+    }
     if batch.is_instance_of::<PyMapping>() {
         return Err(PyTypeError::new_err(format!("{name} must be a list of keys, not one dict")));
     }

@@ -2,15 +2,19 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use numpy::{Element, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyFloat, PyList, PyTuple};
 use warm_core::atom::View;
+use warm_core::encode::embedding::direction;
 use warm_core::encode::{self, Embedder, Key, Real};
 
+use crate::arrays::Array;
 use crate::error::{Raise, wrong_type};
 use crate::vector::PhaseVector;
-use crate::{arrays, batch, compound, scalars};
+use crate::{arrays, batch, compound, scalars, work};
 
 #[pyclass(frozen, module = "warm._core")]
 pub struct Encoder {
@@ -77,18 +81,21 @@ impl Encoder {
         } else {
             self::keys(&self.inner, keys, "keys")?
         };
-        let embedder = self.embedder(dim, seed)?;
-        PhaseVector::compute(py, keys.len().saturating_mul(dim), single, || embedder.encode(&keys))
+        let embedder = self.embedder(py, dim, seed)?;
+        let work = keys.len().saturating_mul(embedder.work_each(&keys));
+        PhaseVector::compute(py, work, single, || embedder.encode(&keys))
     }
 }
 
 impl Encoder {
-    fn embedder(&self, dim: usize, seed: u64) -> PyResult<Arc<Embedder>> {
-        let mut last = self.embedder.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(embedder) = last.as_ref().filter(|last| (last.dim, last.seed) == (dim, seed)) {
+    pub fn embedder(&self, py: Python<'_>, dim: usize, seed: u64) -> PyResult<Arc<Embedder>> {
+        let last = || self.embedder.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(embedder) = last().as_ref().filter(|it| (it.dim, it.seed) == (dim, seed)) {
             return Ok(embedder.clone());
         }
-        Ok(last.insert(Arc::new(Embedder::new(self.inner.clone(), dim, seed).raise()?)).clone())
+        let work = dim.saturating_mul(Embedder::draws_for_each_dim(&self.inner));
+        let embedder = work::run(py, work, || Embedder::new(self.inner.clone(), dim, seed));
+        Ok(last().insert(Arc::new(embedder.raise()?)).clone())
     }
 }
 
@@ -105,29 +112,39 @@ fn width(encoder: &encode::Encoder) -> Option<usize> {
 }
 
 pub fn key(encoder: &encode::Encoder, object: &Bound<'_, PyAny>) -> PyResult<Key> {
-    let scalar = |object, wanted| scalars::with_view(object, wanted, |view| encoder.key(&[view]));
+    if let Some(key) = plain_embedding(encoder, object) {
+        return Ok(key);
+    }
+    let scalar = |object: &Bound<'_, PyAny>| match scalars::with_view(object, "", |view| {
+        Ok(encoder.key(&[view]))
+    }) {
+        Err(error) if error.is_instance_of::<PyTypeError>(object.py()) => {
+            Err(wrong_type(&encoder.wanted(), object))
+        }
+        key => key?.raise(),
+    };
     match encoder {
-        encode::Encoder::Symbol => scalar(object, "a key of Symbol is a str, int or bytes"),
-        encode::Encoder::Text => scalar(object, "a key of Text is a str"),
         encode::Encoder::Time(_) => {
             let py = object.py();
-            scalar(&times(py)?.call_method1(pyo3::intern!(py, "nanoseconds"), (object,))?, "")
+            scalar(&times(py)?.call_method1(pyo3::intern!(py, "nanoseconds"), (object,))?)
         }
         encode::Encoder::Record(fields) => compound::record(encoder, fields, object),
         encode::Encoder::Sequence(item) => compound::sequence(encoder, item, object),
-        _ if width(encoder).is_none() => {
-            scalar(object, "a key of this encoder is an int or a float")
-        }
+        _ if width(encoder).is_none() => scalar(object),
         _ if batch::is_sequence(object) => {
             encoder.check_arity(object.len()?).raise()?;
-            let numbers = object
-                .try_iter()?
-                .take(encoder.arity() + 1)
-                .map(|number| Ok(scalars::real(&number?)?.view()));
-            encoder.key(&numbers.collect::<PyResult<smallvec::SmallVec<[_; 3]>>>()?).raise()
+            let mut numbers = smallvec::SmallVec::<[_; 3]>::new();
+            for number in object.try_iter()?.take(encoder.arity() + 1) {
+                let number = number?;
+                numbers.push(match plain_float(&number) {
+                    Some(float) => View::Float(float),
+                    None => scalars::real(&number)?.view(),
+                });
+            }
+            encoder.key(&numbers).raise()
         }
         _ => match arrays::if_array(object)? {
-            Some(array) if numpy::PyUntypedArrayMethods::ndim(&array) == 1 => {
+            Some(array) if array.ndim() == 1 => {
                 let owned = |number: &[View<'_>]| match number[0] {
                     View::Float(float) => Ok(View::Float(float)),
                     other => Real::from_view(other).map(Real::view),
@@ -135,19 +152,52 @@ pub fn key(encoder: &encode::Encoder, object: &Bound<'_, PyAny>) -> PyResult<Key
                 let of_object = |number: &Bound<'_, PyAny>| scalars::real(number).map(Real::view);
                 encoder.key(&batch::convert(&array, "key", None, owned, of_object)?).raise()
             }
-            _ if encoder.arity() == 1 => scalar(object, "expected an int or a float"),
+            _ if encoder.arity() == 1 => scalar(object),
             Some(array) => {
                 Err(arrays::wrong_shape(&format!("a key has shape ({},)", encoder.arity()), &array))
             }
-            None => Err(wrong_type(
-                &format!("a key of {encoder} is {} numbers", encoder.arity()),
-                object,
-            )),
+            None => Err(wrong_type(&encoder.wanted(), object)),
         },
     }
 }
 
+fn plain_float(object: &Bound<'_, PyAny>) -> Option<f64> {
+    Some(object.cast_exact::<PyFloat>().ok()?.value()).filter(|float| float.is_finite())
+}
+
+/// The key of a list or an array that is plainly an embedding. Anything else goes the long way,
+/// which also says what is wrong with it.
+fn plain_embedding(encoder: &encode::Encoder, object: &Bound<'_, PyAny>) -> Option<Key> {
+    let &encode::Encoder::Embedding(size) = encoder else { return None };
+    let Ok(list) = object.cast_exact::<PyList>() else {
+        return plain_embeddings(object, 1, size)?.pop();
+    };
+    let mut floats = vec![0.0; Some(list.len()).filter(|&len| len == size)?];
+    for (float, number) in floats.iter_mut().zip(list) {
+        *float = number.cast_exact::<PyFloat>().ok()?.value();
+    }
+    direction(&floats)
+}
+
+/// The same for each row of an array that has `ndim` axes.
+fn plain_embeddings(array: &Bound<'_, PyAny>, ndim: usize, size: usize) -> Option<Vec<Key>> {
+    fn rows<T: Element + Copy + Into<f64>>(array: &Array<'_>, size: usize) -> Option<Vec<Key>> {
+        let (py, floats) = (array.py(), array.cast::<PyArrayDyn<T>>().ok()?.try_readonly().ok()?);
+        let floats = floats.as_slice().ok()?;
+        work::run(py, floats.len(), || floats.chunks(size).map(direction).collect())
+    }
+    let array: &Array<'_> = array.cast_exact().ok()?;
+    let fits = array.ndim() == ndim && array.shape()[ndim - 1] == size;
+    let array = Some(array).filter(|_| fits && array.is_c_contiguous() && array.is_aligned())?;
+    rows::<f32>(array, size).or_else(|| rows::<f64>(array, size))
+}
+
 pub fn keys(encoder: &encode::Encoder, batch: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<Key>> {
+    if let &encode::Encoder::Embedding(size) = encoder
+        && let Some(keys) = plain_embeddings(batch, 2, size)
+    {
+        return Ok(keys);
+    }
     let of_numbers = |numbers: &[View<'_>]| encoder.key(numbers);
     if let encode::Encoder::Record(_) | encode::Encoder::Sequence(_) = encoder {
         return batch::objects(&compound::rows(batch, name)?, name, |object| key(encoder, object));
@@ -160,7 +210,7 @@ pub fn keys(encoder: &encode::Encoder, batch: &Bound<'_, PyAny>, name: &str) -> 
     match arrays::if_array(batch)? {
         Some(array) if arrays::kind(&array) == b'M' => {
             batch::check_shape(&array, name, None)?;
-            let (ticks, tick): (arrays::Array<'_>, i128) =
+            let (ticks, tick): (Array<'_>, i128) =
                 times(batch.py())?.call_method1("ticks", (array,))?.extract()?;
             batch::numbers(
                 &ticks,

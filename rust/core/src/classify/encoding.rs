@@ -7,6 +7,7 @@ use std::iter::zip;
 
 use crate::buffer::Buffer;
 use crate::error::ensure;
+use crate::fixed::ROUNDER;
 use crate::hash::draw;
 use crate::kernels::{self, vectorised};
 use crate::phase::{Levels, Phases, check_dim};
@@ -21,8 +22,6 @@ const STEPS_PER_RADIAN: f64 = 4_624_918.0;
 /// The side of a cell, in steps: hundreds of widths, yet far less than the phases take to repeat.
 /// Each cell has a random vector of its own, so a far row never passes for a near one.
 const CELL: f64 = (1 << 26) as f64;
-/// Adding this leaves the nearest integer in a float's low bits, and vectorises as no cast does.
-const ROUNDER: f64 = (3u64 << 51) as f64;
 
 /// Everything that decides a row's phases.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,6 +99,11 @@ impl Encoding {
         4 * size_of::<f64>() * self.features() + self.multipliers.nbytes()
     }
 
+    /// About how many dimensions could be touched in the time that one row takes.
+    pub fn work_each(&self) -> usize {
+        8 * (self.block + self.multipliers.len())
+    }
+
     /// The phases of rows that lie end to end.
     pub fn encode(&self, values: &[f64]) -> Result<Phases> {
         let features = self.features();
@@ -110,7 +114,8 @@ impl Encoding {
             values.len()
         );
         values.chunks(features).try_for_each(|row| self.check(row))?;
-        Phases::build(values.len() / features, self.recipe.dim, Levels::ALL, |index, phases| {
+        let (count, dim) = (values.len() / features, self.recipe.dim);
+        Phases::build_heavy(count, dim, Levels::ALL, self.work_each() / dim, |index, phases| {
             self.write(&values[index * features..][..features], phases)
         })
     }
@@ -138,8 +143,9 @@ impl Encoding {
     }
 
     fn write(&self, row: &[f64], phases: &mut [u8]) {
-        let mut scratch = Buffer::<i32>::zeros(2 * self.block);
+        let mut scratch = Buffer::<i32>::scratch(2 * self.block);
         let (position, turns) = scratch.split_at_mut(self.block);
+        position.fill(0);
         let is_far = vectorised(
             #[inline(always)]
             || {

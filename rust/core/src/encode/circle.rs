@@ -50,9 +50,10 @@ impl Circle {
                 return Ok(Real::Int(angle.rem_euclid(period)));
             }
             (Real::Int(angle), period) => ensure!(
-                angle.unsigned_abs() <= 1 << 53,
+                angle.unsigned_abs().unbounded_shr(angle.trailing_zeros()) < 1 << 53,
                 Invalid,
-                "the angle {angle} is out of range: with a period of {period}, it is within 2^53"
+                "the angle {angle} is out of range: with a period of {period}, a float must hold \
+                 it exactly"
             ),
             _ => {}
         }

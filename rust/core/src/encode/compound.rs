@@ -1,22 +1,15 @@
 //! Keys that are made of other keys: records and sequences.
 
-use std::iter::zip;
-
-use super::{Embedder, Encoder, Key};
+use super::{Encoder, Key};
 use crate::Result;
 use crate::atom::View;
-use crate::buffer::Buffer;
-use crate::direction::{QUICK_LIMIT, quick_phases};
 use crate::error::ensure;
-use crate::kernels::{self, AMPLITUDE};
-use crate::phase::Levels;
-use crate::quick::mix;
 use crate::wire::{Reader, put_bytes};
 
-pub const MAX_FIELDS: usize = 256;
+const MAX_FIELDS: usize = 256;
 /// Comparing two sequences takes the product of their lengths.
 pub const MAX_ITEMS: usize = 1024;
-pub const MAX_DEPTH: usize = 3;
+const MAX_DEPTH: usize = 3;
 const MAX_NAME_BYTES: usize = 1024;
 
 pub type Field = (String, Encoder);
@@ -79,7 +72,7 @@ impl Encoder {
             ensure!(members.len() <= MAX_ITEMS, Invalid, "a sequence has over {MAX_ITEMS} items");
             ensure!(members.iter().all(Option::is_some), Invalid, "a sequence has an empty item");
         }
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(32 * members.len());
         members.iter().for_each(|key| put_bytes(&mut bytes, key.as_ref().map_or(&[], Key::bytes)));
         Key::of([View::Bytes(&bytes)])
     }
@@ -141,96 +134,4 @@ pub fn members(key: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
         rest = reader.0;
         member
     })
-}
-
-/// A member's embedder, and a vector that is its field's role or else a sequence's edge.
-#[derive(Debug)]
-pub struct Part {
-    embedder: Embedder,
-    mark: Buffer<u8>,
-}
-
-impl Part {
-    fn new(encoder: &Encoder, dim: usize, seed: u64, purpose: &str, name: &str) -> Result<Self> {
-        let mut mark = Buffer::zeros(dim);
-        Levels::ALL.draw(purpose, seed, name.as_bytes(), &mut mark);
-        Ok(Self { embedder: Embedder::new(encoder.clone(), dim, seed)?, mark })
-    }
-
-    pub fn of_fields(fields: &[Field], dim: usize, seed: u64) -> Result<Vec<Self>> {
-        fields.iter().map(|(name, encoder)| Self::new(encoder, dim, seed, "role", name)).collect()
-    }
-
-    /// An item has one vector as the first of a pair, and an unrelated one as the second.
-    pub fn of_pairs(item: &Encoder, dim: usize, seed: u64) -> Result<Vec<Self>> {
-        (1..=2).map(|side| Self::new(item, dim, mix(seed, side), "edge", "")).collect()
-    }
-
-    pub fn nbytes(&self) -> usize {
-        self.embedder.nbytes() + self.mark.nbytes()
-    }
-
-    fn vector<'a>(&'a self, member: Option<&[u8]>, scratch: &'a mut [u8]) -> &'a [u8] {
-        let Some(member) = member else { return &self.mark[..scratch.len()] };
-        self.embedder.write(&Key::from_checked(member), scratch);
-        scratch
-    }
-}
-
-/// The direction of the sum of each field bound to its role.
-pub fn write_record(parts: &[Part], key: &[u8], out: &mut [u8]) {
-    let (mut sum, mut scratch) = (Sum::new(out.len()), Buffer::zeros(out.len()));
-    for (part, member) in zip(parts, members(key)).filter(|(_, member)| !member.is_empty()) {
-        sum.add(part.vector(Some(member), &mut scratch), &part.mark[..out.len()]);
-    }
-    sum.write(out);
-}
-
-/// The direction of the sum of each two neighbours bound together, with an edge at both ends.
-/// An item that is put in or left out then changes only the pairs around it.
-pub fn write_sequence(sides: &[Part], key: &[u8], out: &mut [u8]) {
-    let (mut sum, items) = (Sum::new(out.len()), members(key).map(Some));
-    let (mut first, mut second) = (Buffer::zeros(out.len()), Buffer::zeros(out.len()));
-    for (before, after) in zip([None].into_iter().chain(items.clone()), items.chain([None])) {
-        sum.add(sides[0].vector(before, &mut first), sides[1].vector(after, &mut second));
-    }
-    sum.write(out);
-}
-
-struct Sum {
-    recent: Buffer<i16>,
-    totals: Vec<i32>,
-    terms: i64,
-}
-
-impl Sum {
-    fn new(dim: usize) -> Self {
-        Self { recent: Buffer::zeros(2 * dim), totals: vec![0; 2 * dim], terms: 0 }
-    }
-
-    fn add(&mut self, a: &[u8], b: &[u8]) {
-        kernels::add_phasors(&mut self.recent, a, b);
-        self.terms += 1;
-        if self.terms % 256 == 0 {
-            let pairs = zip(&mut self.totals, &mut *self.recent);
-            pairs.for_each(|(total, recent)| *total += i32::from(std::mem::take(recent)));
-        }
-    }
-
-    fn write(self, out: &mut [u8]) {
-        let gain = ((QUICK_LIMIT << 16) / (AMPLITUDE * self.terms)) as i32;
-        let mut planes = vec![0; self.totals.len()];
-        let (real, imaginary) = planes.split_at_mut(out.len());
-        let sums = zip(self.totals.as_chunks::<2>().0, self.recent.as_chunks::<2>().0);
-        kernels::vectorised(
-            #[inline(always)]
-            || {
-                for ((real, imaginary), (total, recent)) in zip(zip(real, imaginary), sums) {
-                    *real = (((total[0] + i32::from(recent[0])) * gain) >> 16) as i16;
-                    *imaginary = (((total[1] + i32::from(recent[1])) * gain) >> 16) as i16;
-                }
-            },
-        );
-        quick_phases(&planes, out);
-    }
 }

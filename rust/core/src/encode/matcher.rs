@@ -2,14 +2,19 @@
 
 use std::iter::zip;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::compound::members;
 use super::embedding::{beats_chance, components, products};
-use super::text::Overlap;
+use super::overlap::Overlap;
 use super::{Encoder, FRACTION_BITS, Key, Position};
 use crate::fixed::exp2;
 
 /// What is left of a score in the vectors, at least, after each projection or sum.
 const FIDELITY: f64 = 0.75;
+
+/// Sequences of about so many items are compared without allocating.
+const SHORT: usize = 16;
 
 /// What the cosine of an embedding inside another key must pass, or count as 0. Unrelated ones
 /// would otherwise add up to an answer.
@@ -57,12 +62,14 @@ impl<'a> Matcher<'a> {
 
     /// From 0 to 1, for the bytes of a key.
     pub fn similarity(&mut self, key: &[u8]) -> f64 {
+        self.similarity_from(key, 0.0)
+    }
+
+    /// The same, except that one under `least` may come out lower still.
+    pub fn similarity_from(&mut self, key: &[u8], least: f64) -> f64 {
         match self {
-            Self::Symbol(cue) => f64::from(u8::from(*cue == key)),
-            Self::Text(overlap) => {
-                let (shared, either) = overlap.with(text_of(key));
-                shared as f64 / either as f64
-            }
+            Self::Symbol(cue) => f64::from(u8::from(is_same(cue, key))),
+            Self::Text(overlap) => overlap.with(text_of(key), least),
             Self::Place(encoder, cue) => kernel(cue, &encoder.position(&Key::from_checked(key))),
             Self::Embedding(cue, own, gate) => {
                 let (product, energy) = products(cue, components(key));
@@ -80,7 +87,9 @@ impl<'a> Matcher<'a> {
                 }
                 total / asked
             }
-            Self::Sequence(items) => aligned(items, &members(key).collect::<Vec<_>>()),
+            Self::Sequence(items) => {
+                aligned(items, &members(key).collect::<SmallVec<[_; SHORT]>>())
+            }
         }
     }
 
@@ -104,6 +113,12 @@ impl<'a> Matcher<'a> {
     }
 }
 
+/// Most different words differ in length or at the end, which is seen without a call.
+#[inline(always)]
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    (a.len() == b.len()) & (a.last() == b.last()) && a == b
+}
+
 fn text_of(key: &[u8]) -> &str {
     str::from_utf8(&key[1..]).expect("keys are checked")
 }
@@ -121,23 +136,33 @@ fn kernel(a: &[i128], b: &[i128]) -> f64 {
 fn aligned(cue: &mut [Matcher<'_>], key: &[&[u8]]) -> f64 {
     // An edge is like an edge at the same end, and like nothing else.
     let len = key.len() + 1;
-    let (mut before, mut after, mut best) =
-        (vec![0.0; len + 1], vec![0.0; len + 1], vec![0.0; len]);
+    let mut rows: SmallVec<[f64; 3 * SHORT]> = smallvec![0.0; 3 * len + 2];
+    let (best, rest) = rows.split_at_mut(len);
+    let (mut before, mut after) = rest.split_at_mut(len + 1);
     before[0] = 1.0;
+    let mut was_like_any = true;
     for index in 0..=cue.len() {
-        after.fill(0.0);
+        (after[0], after[len]) = (0.0, 0.0);
+        let items = zip(&mut after[1..], key);
         match cue.get_mut(index) {
-            Some(item) => {
-                zip(&mut after[1..], key).for_each(|(out, key)| *out = item.similarity(key))
+            Some(Matcher::Symbol(cue)) => {
+                items.for_each(|(out, key)| *out = f64::from(u8::from(is_same(cue, key))))
             }
-            None => after[len] = 1.0,
+            Some(item) => items.for_each(|(out, key)| *out = item.similarity(key)),
+            None => {
+                after.fill(0.0);
+                after[len] = 1.0;
+            }
         }
-        let (mut diagonal, mut left) = (0.0, 0.0f64);
-        for (pair, best) in best.iter_mut().enumerate() {
-            left = left.max(*best).max(diagonal + before[pair] * after[pair + 1]);
-            diagonal = std::mem::replace(best, left);
+        let is_like_any = after.iter().any(|&similarity| similarity > 0.0);
+        if was_like_any && is_like_any {
+            let (mut diagonal, mut left) = (0.0, 0.0f64);
+            for (pair, best) in best.iter_mut().enumerate() {
+                left = left.max(*best).max(diagonal + before[pair] * after[pair + 1]);
+                diagonal = std::mem::replace(best, left);
+            }
         }
-        std::mem::swap(&mut before, &mut after);
+        (before, after, was_like_any) = (after, before, is_like_any);
     }
     best[len - 1] / len.max(cue.len() + 1) as f64
 }

@@ -1,10 +1,15 @@
 //! Encoders: from what a user passes to a canonical key, and from a key to a vector.
 
 mod circle;
+mod composition;
 pub mod compound;
 mod embedder;
 pub mod embedding;
+mod key;
 mod matcher;
+mod minhash;
+mod overlap;
+mod projection;
 mod real;
 mod space;
 pub(crate) mod text;
@@ -14,67 +19,19 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::atom::{ShortBytes, View, heap_bytes};
+use crate::atom::{ShortBytes, View};
 use crate::error::ensure;
 use crate::wire::Reader;
 use crate::{Error, Result};
 use circle::{Circle, Globe};
 pub use embedder::{Embedder, Encoded};
+pub use key::Key;
 pub(crate) use matcher::{Gate, Matcher};
 pub use real::Real;
 use real::Scale;
 pub use space::{FRACTION_BITS, Position};
 
-pub const MAX_NDIM: usize = 64;
-
-/// A key that an encoder has checked and made canonical: equal keys have equal bytes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key(ShortBytes);
-
-impl Key {
-    fn of<'a>(parts: impl IntoIterator<Item = View<'a>>) -> Result<Self> {
-        let mut bytes = ShortBytes::new();
-        parts.into_iter().try_for_each(|part| part.write(&mut bytes))?;
-        Ok(Self(bytes))
-    }
-
-    /// From the bytes of a key, such as a member of another.
-    pub fn from_checked(bytes: &[u8]) -> Self {
-        Self(ShortBytes::from_slice(bytes))
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
-    }
-
-    /// One part for each coordinate, or the one label.
-    pub fn parts(&self) -> impl Iterator<Item = View<'_>> {
-        let mut reader = Reader(&self.0);
-        std::iter::from_fn(move || {
-            (!reader.is_empty()).then(|| View::read(&mut reader).expect("keys are checked"))
-        })
-    }
-
-    pub(crate) fn text(&self) -> &str {
-        let Some(View::Str(text)) = self.parts().next() else { unreachable!("a key of Text") };
-        text
-    }
-
-    pub(crate) fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.0)
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<_> = self.parts().map(|part| part.to_string()).collect();
-        if let [only] = &parts[..] {
-            f.write_str(only)
-        } else {
-            write!(f, "({})", parts.join(", "))
-        }
-    }
-}
+const MAX_NDIM: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Encoder {
@@ -176,23 +133,36 @@ impl Encoder {
         Ok(())
     }
 
+    /// What a key must be, to start an error message with.
+    pub fn wanted(&self) -> String {
+        let kind = match self {
+            Self::Symbol => "a str, int or bytes".into(),
+            Self::Text => "a str".into(),
+            Self::Time(_) => "whole nanoseconds".into(),
+            Self::Record(_) => "a dict".into(),
+            Self::Sequence(_) => "a list".into(),
+            _ if self.arity() == 1 => "an int or a float".into(),
+            _ => format!("{} numbers", self.arity()),
+        };
+        format!("a key of {self:.200} is {kind}")
+    }
+
     /// Checks a key and makes it canonical.
     pub fn key(&self, parts: &[View<'_>]) -> Result<Key> {
         self.check_arity(parts.len())?;
         let real = |index: usize| Real::from_view(parts[index]);
+        let refuse = |advice: &str| {
+            Err(Error::WrongKind(format!("{}, not {}{advice}", self.wanted(), parts[0])))
+        };
         match (self, parts[0]) {
-            (Self::Symbol, View::Bool(_) | View::Float(_)) => Err(Error::WrongKind(format!(
-                "a key of Symbol() is a str, int or bytes, not {}; for numbers use encode.Number",
-                parts[0]
-            ))),
+            (Self::Symbol, View::Bool(_) | View::Float(_)) => {
+                refuse("; for numbers use encode.Number")
+            }
             (Self::Symbol, label) => Key::of([label]),
             (Self::Text, View::Str(raw)) => Key::of([View::Str(&text::canonical(raw)?)]),
-            (Self::Text, other) => {
-                Err(Error::WrongKind(format!("a key of Text() is a str, not {other}")))
-            }
-            (Self::Time(_), View::Float(float)) => {
-                Err(Error::WrongKind(format!("a time is whole nanoseconds, not {float}")))
-            }
+            (Self::Text | Self::Record(_) | Self::Sequence(_), _)
+            | (Self::Time(_), View::Float(_)) => refuse(""),
+            (_, View::Bool(_) | View::Str(_) | View::Bytes(_)) if parts.len() == 1 => refuse(""),
             (Self::Number(scale) | Self::Point(scale, _) | Self::Time(scale), _) => {
                 let mut bytes = ShortBytes::new();
                 for index in 0..parts.len() {
@@ -205,9 +175,6 @@ impl Encoder {
             (Self::Angle(circle), _) => Key::of([circle.canonical(real(0)?)?.view()]),
             (Self::Geo(_), _) => Key::of(Globe::canonical(real(0)?, real(1)?)?.map(Real::view)),
             (Self::Embedding(_), _) => embedding::key(parts),
-            (Self::Record(_) | Self::Sequence(_), other) => {
-                Err(Error::WrongKind(format!("a key of {self} is not one value, such as {other}")))
-            }
         }
     }
 
@@ -235,12 +202,19 @@ impl Encoder {
 
     /// Where a continuous key of this encoder lies.
     pub fn position(&self, key: &Key) -> Position {
-        let mut numbers = key.parts().map(|part| Real::from_view(part).expect("keys are checked"));
-        let mut next = || numbers.next().expect("keys are checked");
+        let mut reader = Reader(key.bytes());
+        let mut next = || match View::read(&mut reader) {
+            Ok(View::Int(int)) => Real::Int(int),
+            Ok(View::Float(float)) => Real::Float(float),
+            _ => unreachable!("keys are checked"),
+        };
         match self {
             Self::Number(scale) | Self::Point(scale, _) | Self::Time(scale) => {
-                let steps = |_| scale.steps(next()).expect("keys are checked");
-                (0..self.arity()).map(steps).collect()
+                let mut position = Position::new();
+                for _ in 0..self.arity() {
+                    position.push(scale.steps(next()).expect("keys are checked"));
+                }
+                position
             }
             Self::Angle(circle) => circle.position(next()),
             Self::Geo(globe) => globe.position(next(), next()),

@@ -16,6 +16,7 @@ pub enum Real {
 }
 
 impl Real {
+    #[inline]
     pub fn from_view(view: View<'_>) -> Result<Self> {
         match view {
             View::Int(int) => Ok(Self::Int(int)),
@@ -53,7 +54,8 @@ impl Real {
     /// The nearest float.
     pub fn to_f64(self) -> f64 {
         match self {
-            Self::Int(int) => int as f64,
+            // The narrower cast is much the faster.
+            Self::Int(int) => i64::try_from(int).map_or_else(|_| int as f64, |int| int as f64),
             Self::Float(float) => float,
         }
     }
@@ -100,6 +102,7 @@ impl Scale {
     }
 
     /// `number * 2^bits / self`, rounded towards zero, or `None` if it passes `POSITION_BITS`.
+    #[inline]
     pub(super) fn divide(&self, number: Real, bits: u32) -> Option<i128> {
         let (negative, mut dividend, exponent) = number.split();
         let mut shift = exponent + bits as i32 - self.exponent;
@@ -130,8 +133,12 @@ impl Scale {
     }
 
     pub(super) fn check(&self, number: Real) -> Result<()> {
+        // Most keys are so far inside the range that their bits show it, with no division.
+        let (_, mantissa, exponent) = number.split();
+        let bits =
+            (128 + FRACTION_BITS - mantissa.leading_zeros()) as i32 + exponent - self.exponent;
         ensure!(
-            self.steps(number).is_some(),
+            bits <= (POSITION_BITS + self.divisor.ilog2()) as i32 || self.steps(number).is_some(),
             Invalid,
             "the key {number} is out of range: keys lie within 2^{} resolutions of 0, and the \
              resolution is {}; use a coarser one",

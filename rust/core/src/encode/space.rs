@@ -17,7 +17,7 @@ const LIMBS: usize = 7;
 /// `2^64 / (0.4 * 2 pi)`: it gives the kernel a deviation of 0.4 resolutions.
 const SPREAD: i128 = 0x65DB_F224_F0EA_8D3A;
 
-pub type Position = SmallVec<[i128; 1]>;
+pub type Position = SmallVec<[i128; 3]>;
 
 #[derive(Debug)]
 pub struct Frequencies {

@@ -36,7 +36,7 @@ impl Bundle {
         spread: Spread,
     ) -> Result<Self> {
         let dim = keys.dim();
-        let mut parts = parallel::parts(0..range.len(), dim, |part| {
+        let mut parts = parallel::parts(0..range.len(), keys.work_each(), |part| {
             let mut bundle = Self::new(dim);
             let (mut key, mut value) = (Buffer::scratch(dim), Buffer::scratch(dim));
             for at in part {

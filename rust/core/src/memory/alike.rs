@@ -5,7 +5,6 @@
 //! scored again, exactly, from their keys, and so is any row that crosstalk could have kept
 //! from beating them.
 
-use std::cmp::Reverse;
 use std::iter::zip;
 
 use super::Settings;
@@ -48,15 +47,20 @@ pub fn rank<'a>(
     ask: Ask,
 ) -> Vec<Answer<'a>> {
     let dim = Layout::of(settings).dim;
-    let mut phases = Buffer::zeros(dim);
     let len = cues.len().min(GROUP);
+    let band = settings.embedder.band().next_multiple_of(GROUP);
+    let mut vectors = Buffer::scratch(cues.len().min(band) * dim);
     let mut probes: Vec<_> = (0..len).map(|_| Cue::new(dim)).collect();
     let mut scans = vec![Scan { rows: Vec::new(), highest: Vec::new() }; len];
     let mut rankings = Vec::with_capacity(cues.len());
-    for group in cues.chunks(GROUP) {
-        for ((probe, scan), cue) in zip(zip(&mut probes, &mut scans), group) {
-            settings.embedder.write(cue, &mut phases);
-            probe.set(&phases);
+    for (group, first) in zip(cues.chunks(GROUP), (0..).step_by(GROUP)) {
+        if first % band == 0 {
+            let keys = cues[first..].iter().take(band).copied();
+            settings.embedder.write_each(keys, dim, &mut vectors);
+        }
+        let vectors = vectors[first % band * dim..].chunks(dim).take(group.len());
+        for ((probe, scan), phases) in zip(zip(&mut probes, &mut scans), vectors) {
+            probe.set(phases);
             scan.rows.clear();
             scan.highest.clear();
         }
@@ -113,17 +117,31 @@ impl Scan {
             None => NONE + 1,
         };
         let rows = self.rows.as_flattened();
-        let mut places: Vec<_> = self.at_least(floor).collect();
-        places.sort_unstable_by_key(|&place| (Reverse(rows[place]), place));
-        places.truncate(len);
-        places
+        // One word a row orders them far quicker than a pair does.
+        let rank = |place: usize| (-i64::from(rows[place]) << 32) + place as i64;
+        let mut ranks = Vec::with_capacity(MAX_ROWS * highest.len().min(len));
+        self.at_least(floor).for_each(|place| ranks.push(rank(place)));
+        if len < ranks.len() {
+            ranks.select_nth_unstable(len);
+            ranks.truncate(len);
+        }
+        ranks.sort_unstable();
+        ranks.into_iter().map(|rank| rank as u32 as usize).collect()
     }
 
     /// The place of each row that is at least `floor`.
     fn at_least(&self, floor: i32) -> impl Iterator<Item = usize> {
         let shards = (0..self.highest.len()).filter(move |&shard| self.highest[shard] >= floor);
-        let places = shards.flat_map(|shard| shard * MAX_ROWS..(shard + 1) * MAX_ROWS);
-        places.filter(move |&place| self.rows.as_flattened()[place] >= floor)
+        shards.flat_map(move |shard| {
+            // Which rows pass is hard to predict, so they are marked with no branch.
+            let passes = zip(self.rows[shard], 0..).map(|(row, at)| u32::from(row >= floor) << at);
+            let mut marks: u32 = passes.sum();
+            std::iter::from_fn(move || {
+                let at = (marks != 0).then_some(marks.trailing_zeros() as usize)?;
+                marks &= marks - 1;
+                Some(shard * MAX_ROWS + at)
+            })
+        })
     }
 }
 
@@ -144,10 +162,12 @@ fn decide<'a>(
     let least = matcher.fidelity();
     // An embedding's vector keeps more of a higher cosine.
     let fidelity = |score: f64| if is_embedding { least + score * score / 6.0 } else { least };
-    let mut best = Best { scored: Vec::new(), depth: ask.depth(), bar: 0.0 };
+    // A score of 0 leaves every margin as it is, so it matters only if it can be an answer.
+    let bar = if ask.force || min_score == 0.0 { 0.0 } else { f64::MIN_POSITIVE };
+    let mut best = Best { scored: Vec::new(), depth: ask.depth(), bar };
     let mut rescore = |place: usize, best: &mut Best<'a>| {
-        let key = key_of(&shards[place / MAX_ROWS].0.rows[place % MAX_ROWS]);
-        best.offer(facts, key, matcher.similarity(key.bytes()));
+        let key = shards[place / MAX_ROWS].0.rows[place % MAX_ROWS].key();
+        best.offer(facts, key, matcher.similarity_from(key.bytes(), best.bar));
     };
     for place in scan.leaders(SHORTLIST.saturating_mul(ask.limit)) {
         scan.rows.as_flattened_mut()[place] = NONE;
@@ -174,7 +194,7 @@ fn decide<'a>(
         let margin = score - best.get(rank + 1).map_or(0.0, |&(next, ..)| next);
         Match { value: value.clone(), score, margin, noise: 0.0, exact: false }
     });
-    let keys = shards.iter().flat_map(|(leaf, _)| &leaf.rows).map(key_of);
+    let keys = shards.iter().flat_map(|(leaf, _)| &leaf.rows).map(Row::key);
     let mut beats_background = |found: &Match| {
         let Some(size) = settings.encoder().least_embedding() else { return true };
         // How far the score gets from `usual` to 1.
@@ -193,11 +213,6 @@ fn decide<'a>(
     let ranking: Ranking = matches.take_while(|found| ask.force || is_answer(found)).collect();
     let source = best.first().filter(|_| !ranking.is_empty()).map(|&(.., key)| key);
     (ranking, source)
-}
-
-fn key_of(row: &Row) -> &Key {
-    let Row::Key(key) = row else { unreachable!("keys are not continuous") };
-    key
 }
 
 /// Real embeddings share a direction, so that any cue is like every key. This is how like: the
@@ -237,7 +252,7 @@ impl<'a> Best<'a> {
             b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)).then((a.2, a.3).cmp(&(b.2, b.3)))
         });
         scored.retain(|&(_, _, value, _)| seen.len() < self.depth && seen.insert(value));
-        self.bar = scored.get(self.depth - 1).map_or(0.0, |&(score, ..)| score);
+        self.bar = scored.get(self.depth - 1).map_or(self.bar, |&(score, ..)| score.max(self.bar));
         scored
     }
 }

@@ -207,7 +207,8 @@ impl Growing {
     pub(super) fn scan<'a>(&'a self, cues: &'a [Key], ask: Ask) -> Vec<alike::Answer<'a>> {
         let inexact: Vec<_> = cues.iter().filter(|cue| !self.contains(cue)).collect();
         let shards = if inexact.is_empty() { Vec::new() } else { self.folded() };
-        let work = self.settings.embedder.dim * (32 + shards.len() / 4);
+        let embedder = &self.settings.embedder;
+        let work = embedder.work_each(cues) + embedder.dim * (32 + shards.len() / 4);
         let found = parallel::each(0..inexact.len(), work, |part| {
             alike::rank(&self.settings, &self.facts, &shards, &inexact[part], ask)
         });
@@ -230,7 +231,11 @@ impl Growing {
         let layout = self.layout();
         let leaves = if layout.dim == 0 { Vec::new() } else { self.trie.leaves() };
         let stale: Vec<_> = leaves.iter().filter(|leaf| leaf.shard.get().is_none()).collect();
-        parallel::parts(0..stale.len(), 2 * MAX_ROWS * layout.dim, |part| {
+        let row_work = match stale.iter().find_map(|leaf| leaf.rows.first()) {
+            Some(Row::Key(key)) => layout.embedder.work(key.bytes()),
+            _ => 2 * layout.dim,
+        };
+        parallel::parts(0..stale.len(), MAX_ROWS * row_work, |part| {
             stale[part].iter().for_each(|leaf| _ = layout.shard(leaf));
         });
         leaves.into_iter().map(|leaf| (leaf, layout.shard(leaf))).collect()

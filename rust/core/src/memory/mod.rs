@@ -79,8 +79,13 @@ impl Settings {
         error_rate: f64,
         min_score: Option<f64>,
     ) -> Result<Self> {
-        let standard = Standard::new(error_rate, min_score.unwrap_or(encoder.default_min_score()))?;
-        Ok(Self { embedder: Embedder::new(encoder, dim, seed)?, standard })
+        Self::sharing(Embedder::new(encoder, dim, seed)?, error_rate, min_score)
+    }
+
+    /// The same with draws that are already made.
+    pub fn sharing(embedder: Embedder, error_rate: f64, min_score: Option<f64>) -> Result<Self> {
+        let min_score = min_score.unwrap_or(embedder.encoder.default_min_score());
+        Ok(Self { embedder, standard: Standard::new(error_rate, min_score)? })
     }
 
     pub fn encoder(&self) -> &Encoder {

@@ -59,6 +59,12 @@ impl Row {
         }
     }
 
+    /// The key of a row that is not continuous.
+    pub fn key(&self) -> &Key {
+        let Self::Key(key) = self else { unreachable!("keys are not continuous") };
+        key
+    }
+
     /// How many facts the row stands for, counting copies.
     pub fn facts(&self, table: &FactTable) -> u64 {
         match self {
@@ -96,7 +102,14 @@ impl Row {
 
 /// The field of `rows`, in the first `dim` dimensions of their keys' vectors.
 pub fn fold(embedder: &Embedder, dim: usize, rows: &[Row]) -> Shard {
-    let (mut folder, mut phases) = (Folder::new(dim), Buffer::zeros(dim));
+    let mut folder = Folder::new(dim);
+    if let [Row::Key(_), ..] = rows {
+        let mut vectors = Buffer::scratch(rows.len() * dim);
+        embedder.write_each(rows.iter().map(Row::key), dim, &mut vectors);
+        vectors.chunks(dim).for_each(|phases| folder.add_vector(phases, 1));
+        return folder.finish();
+    }
+    let mut phases = Buffer::scratch(dim);
     for row in rows {
         let (key, count) = match row {
             Row::Key(key) => (key, 1),

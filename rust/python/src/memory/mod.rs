@@ -252,7 +252,8 @@ fn to_settings(
     let (dim, seed) = (scalars::dim(&dim)?, scalars::seed(&seed)?);
     let error_rate = scalars::float("error_rate", &error_rate)?;
     let min_score = min_score.map(|score| scalars::float("min_score", &score)).transpose()?;
-    Settings::new(encoder.inner.clone(), dim, seed, error_rate, min_score).raise()
+    let embedder = encoder.embedder(encoder.py(), dim, seed)?;
+    Settings::sharing((*embedder).clone(), error_rate, min_score).raise()
 }
 
 impl Memory {
