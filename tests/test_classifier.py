@@ -3,6 +3,7 @@
 import copy
 import pickle
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -259,3 +260,58 @@ def test_labels_on_both_sides_of_2_to_the_63_stay_apart():
     labels = np.array([7, 2**63 + 1, 2**63 + 2], np.uint64)
     model = PhaseClassifier().fit([[0], [1], [2]], labels)
     assert model.predict([[0], [1], [2]]).tolist() == labels.tolist()
+
+
+def spoiled(value, dtype=float):
+    rows = X[:3].astype(dtype)
+    rows[-1, -1] = value
+    return rows
+
+
+ARRAYS = {
+    "doubles": (X[:3], Y[:3]),
+    "singles": (X[:3].astype("f"), Y[:3].astype("B")),
+    "ints": (X[:3].astype(int), Y[:3]),
+    "by columns": (np.asfortranarray(X[:3]), Y[:3]),
+    "strided": (X[:6:2], Y[:6:2]),
+    "a NaN": (spoiled(np.nan), Y[:3]),
+    "an infinity": (spoiled(-np.inf, "f"), Y[:3]),
+    "no rows": (X[:0], Y[:0]),
+    "too few columns": (X[:3, 1:], Y[:3]),
+    "one axis": (X[0], Y[:1]),
+    "too few labels": (X[:3], Y[:2]),
+    "a column of labels": (X[:3], Y[:3, None]),
+    "measurements": (X[:3], Y[:3] + 0.5),
+    "20 new classes": (X[:20], np.arange(20)),
+    "21 new classes": (X[:21], np.arange(21)),
+    "half as many classes": (X[:40], np.arange(40) % 20),
+    "one more": (X[:40], np.arange(40) % 21),
+}
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize(("rows", "labels"), ARRAYS.values(), ids=ARRAYS)
+def test_plain_arrays_fare_as_if_scikit_learn_had_checked_them(rows, labels, named):
+    class Unknown(np.ndarray):
+        """Always goes through scikit-learn."""
+
+    def outcomes(rows):
+        model = summed(pd.DataFrame(X).add_prefix("pixel") if named else X)
+        calls = [lambda: model.predict(rows), lambda: model.partial_fit(rows, labels).classes_]
+        for call in calls:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                try:
+                    yield call().tolist()
+                except ValueError as error:
+                    yield str(error)
+            yield [str(warning.message) for warning in caught]
+        yield model.digest()
+
+    assert list(outcomes(rows)) == list(outcomes(rows.view(Unknown)))
+
+
+def test_unfamiliar_rows_are_found_in_every_slice():
+    rows, model = X_TEST[:200].copy(), summed(dim=65536)
+    rows[[0, 62, 63, 64, 199]] = 1e6
+    assert np.flatnonzero(~model.familiar(rows)).tolist() == [0, 62, 63, 64, 199]

@@ -25,6 +25,8 @@ from warm.learn.solve import MIN_ALPHA, solve
 from warm.stored import Path
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
+# Of more labels than this, scikit-learn warns if over half are different.
+_FEW_LABELS = 20
 
 
 class _SolvedError(ValueError, AttributeError):
@@ -128,12 +130,12 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         `classes` is not needed: if it is given, `y` is only checked against it.
         """
         if self.__sklearn_is_fitted__():
-            model, (rows, labels) = self._model, _examples(self, X, y, reset=False)
+            model, (rows, labels), adopt = self._model, self._examples(X, y), self._count
         else:
-            model, rows, labels = self._start(X, y, provisional_scale)
+            (model, rows, labels), adopt = self._start(X, y, provisional_scale), self._adopt
         if classes is not None and (stray := {*labels.tolist()} - {*np.asarray(classes).tolist()}):
             raise ValueError(f"y has the label {min(stray)!r}, which is not among classes")
-        return self._adopt(model.with_rows(rows, labels, adds=True))
+        return adopt(model.with_rows(rows, labels, adds=True))
 
     def unlearn(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Leave exactly the model, at this scale, that `partial_fit` never gave these rows.
@@ -141,20 +143,20 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         No rows are kept, so one that was never learned is not always noticed.
         """
         model = self._fitted()
-        return self._adopt(model.with_rows(*_examples(self, X, y, reset=False), adds=False))
+        return self._count(model.with_rows(*self._examples(X, y), adds=False))
 
     def merge(self, other: "PhaseClassifier") -> Self:
         """Add all that `partial_fit` gave a model of the same settings and scale."""
         if not isinstance(other, PhaseClassifier):
             raise TypeError(f"cannot merge a {type(other).__name__} into a PhaseClassifier")
-        return self._adopt(Model(self._fitted()._native.merged(other._fitted()._native)))
+        return self._count(Model(self._fitted()._native.merged(other._fitted()._native)))
 
     def predict(self, X: ArrayLike) -> Array:
         """The best class for each row. An `UnfamiliarWarning` tells if any is only a guess."""
-        best, familiar = self._fitted().verdicts(self._rows(X))
-        if not familiar.all():
+        best, strange = self._fitted().verdicts(self._rows(X))
+        if strange:
             warnings.warn(
-                f"{np.count_nonzero(~familiar)} of {len(best)} rows are like nothing that was "
+                f"{len(strange)} of {len(best)} rows are like nothing that was "
                 "learned, so their classes are guesses; familiar(X) tells which. If they are "
                 "ordinary rows, raise width or dim, or widen the scale",
                 UnfamiliarWarning,
@@ -164,7 +166,10 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def familiar(self, X: ArrayLike) -> Array:
         """Whether each row resembles some class. One far from all has a 0.1% chance at most."""
-        return self._fitted().verdicts(self._rows(X))[1]
+        best, strange = self._fitted().verdicts(self._rows(X))
+        familiar = np.ones(len(best), bool)
+        familiar[strange] = False
+        return familiar
 
     def decision_function(self, X: ArrayLike) -> Array:
         """Each row's score for each class, or with two classes the second's lead.
@@ -187,11 +192,19 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "_model")
 
     def _fitted(self) -> Model:
-        check_is_fitted(self)
+        if not hasattr(self, "_model"):
+            check_is_fitted(self)
         return self._model
 
     def _rows(self, X: ArrayLike) -> Array:
-        return np.asarray(validate_data(self, X, reset=False))
+        # Validation takes far longer than a few rows do, so what it would only pass skips it.
+        is_plain = self._model._native.takes(X)
+        return np.asarray(X if is_plain else validate_data(self, X, reset=False))
+
+    def _examples(self, X: Any, y: Any) -> tuple[Array, Array]:
+        if self._model._native.takes(X) and _are_plain_labels(y, len(X)):
+            return X, y
+        return _validated(self, X, y, reset=False)
 
     def _start(
         self, X: ArrayLike, y: ArrayLike, measure: Callable[[Array], Array]
@@ -199,7 +212,7 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """A model with no rows yet, and the checked rows and labels."""
         # Validation notes the columns on the estimator, which must not change before success.
         draft = PhaseClassifier()
-        rows, labels = _examples(draft, X, y, reset=True)
+        rows, labels = _validated(draft, X, y, reset=True)
         scale = measure(rows) if self.scale is None else given_scale(self.scale, rows.shape[1])
         names = getattr(draft, "feature_names_in_", [])
         native = _core.Classifier.empty(self.dim, self.seed, self.width, scale.T.tolist(), names)
@@ -208,19 +221,20 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _adopt(self, model: Model) -> Self:
         native = model._native
         *_, ranges, solver = native.settings()
-        classes, names = native.classes(), native.names()
-        labels = [label for label, _ in classes]
-        # NumPy would take ints on both sides of 2**63 for floats.
-        is_unsigned = any(type(label) is int and label >= 2**63 for label in labels)
-        kind = (np.uint64 if min(labels) >= 0 else object) if is_unsigned else None
-        self.classes_ = np.array(labels, kind)
-        self.class_count_ = np.array([rows for _, rows in classes], np.int64)
+        names, self.classes_ = native.names(), _classes(model)
         self.scale_, self.n_features_in_ = np.array(ranges).T, len(ranges)
         self.solved_ = solver is not None
         if names:
             self.feature_names_in_ = np.array(names, object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
+        return self._count(model)
+
+    def _count(self, model: Model) -> Self:
+        """Adopt a model that differs only by more rows, or only by fewer."""
+        self.class_count_ = model._native.counts()
+        if len(self.class_count_) != len(self.classes_):
+            self.classes_ = _classes(model)
         self._model = model
         return self
 
@@ -233,7 +247,21 @@ class PhaseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return loaded._adopt(model)
 
 
-def _examples(
+def _classes(model: Model) -> Array:
+    labels = model._native.labels()
+    # NumPy would take ints on both sides of 2**63 for floats.
+    is_unsigned = any(type(label) is int and label >= 2**63 for label in labels)
+    return np.array(labels, (np.uint64 if min(labels) >= 0 else object) if is_unsigned else None)
+
+
+def _are_plain_labels(y: object, count: int) -> bool:
+    """Whether scikit-learn would have nothing to say about these labels of `count` rows."""
+    if type(y) is not np.ndarray or y.shape != (count,) or y.dtype.kind not in "biuU":
+        return False
+    return count <= _FEW_LABELS or 2 * len(set(y.tolist())) <= count
+
+
+def _validated(
     estimator: PhaseClassifier, X: ArrayLike, y: ArrayLike, *, reset: bool
 ) -> tuple[Array, Array]:
     rows, labels = validate_data(estimator, X, y, reset=reset)

@@ -1,4 +1,4 @@
-//! A classifier that keeps one field for each class. `docs/classifier.md` specifies it.
+//! A classifier that keeps one field for each class. `docs/spec.md` specifies it.
 
 mod encoding;
 mod landmarks;
@@ -7,7 +7,7 @@ mod snapshot;
 
 use std::collections::BTreeMap;
 use std::iter::zip;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use encoding::{Encoding, Recipe};
 pub use landmarks::Landmarks;
@@ -18,8 +18,7 @@ use crate::error::ensure;
 use crate::field::{Bundle, Field};
 use crate::kernels::AMPLITUDE;
 use crate::memory::check_room;
-use crate::phase::{Rows, Selected, check_same_dim};
-use crate::probe::Probe;
+use crate::phase::{Rows, check_same_dim, identity};
 use crate::{Error, Result};
 
 /// How a solved classifier's weights were found. Only the solver uses these.
@@ -29,16 +28,16 @@ pub struct Solver {
     pub landmarks: u64,
 }
 
-/// A field, and the probe that it is read through.
+/// A field, and what the first read of it works out.
 #[derive(Debug)]
 struct Readable {
     field: Field,
-    probe: Probe,
+    gauge: OnceLock<reading::Gauge>,
 }
 
 impl Readable {
     fn new(field: Field) -> Arc<Self> {
-        Arc::new(Self { probe: field.probe_over(0..field.dim()), field })
+        Arc::new(Self { field, gauge: OnceLock::new() })
     }
 }
 
@@ -98,9 +97,15 @@ impl Classifier {
         self.total
     }
 
+    /// About how many dimensions could be touched in the time that reading one row takes.
+    pub fn work_each(&self) -> usize {
+        self.encoding.work_each() + self.dim() * self.classes.len()
+    }
+
     pub fn nbytes(&self) -> usize {
         let fields = self.classes.values().flat_map(Class::fields);
-        let sizes = fields.map(|one| one.field.nbytes() + one.probe.pairs.nbytes());
+        let probe = size_of::<[i16; 2]>() * self.dim();
+        let sizes = fields.map(|one| one.field.nbytes() + probe);
         self.encoding.nbytes() + sizes.sum::<usize>()
     }
 
@@ -114,7 +119,8 @@ impl Classifier {
         zip(labels, 0..).for_each(|(label, row)| members.entry(label).or_default().push(row));
         let mut changed = self.clone();
         for (label, rows) in members {
-            let bundle = Bundle::of(&Selected(&phases, &rows))?;
+            let mut bundle = Bundle::new(self.dim());
+            rows.iter().try_for_each(|&row| bundle.add(phases.get(row), identity(self.dim())))?;
             changed.change(label, &bundle, rows.len() as u64, adds)?;
         }
         Ok(changed)

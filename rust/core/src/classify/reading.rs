@@ -1,13 +1,12 @@
 //! Scores, the best class, and whether a row is like anything that was learned.
 
 use std::cmp::Reverse;
-use std::iter::zip;
 
-use super::{Class, Classifier};
+use super::Classifier;
 use crate::buffer::Buffer;
 use crate::error::ensure;
 use crate::evidence::{DEFAULT_ERROR_RATE, Standard, crosstalk};
-use crate::kernels::{self, AMPLITUDE, vectorised};
+use crate::kernels::{self, AMPLITUDE};
 use crate::phase::{Rows, identity};
 use crate::probe::Probe;
 use crate::{Result, parallel};
@@ -25,10 +24,27 @@ pub struct Verdict {
     pub is_familiar: bool,
 }
 
+/// What a product with the sums of a class is measured against.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Gauge {
+    /// The length of the sums' probe times that of a row.
+    lengths: i64,
+    /// The deviation of the product with an unrelated row.
+    noise: i64,
+}
+
+impl Gauge {
+    fn of(probe: &Probe) -> Self {
+        let row_energy = (AMPLITUDE * AMPLITUDE) as u128 * probe.dim() as u128;
+        let lengths = (u128::from(probe.energy) * row_energy).isqrt().max(1) as i64;
+        Self { lengths, noise: crosstalk(probe.energy, false) }
+    }
+}
+
 /// One class, ready to score rows.
 struct Scorer<'a> {
-    class: &'a Class,
-    /// The length of the sums' probe times that of a row.
+    sums: &'a Probe,
+    weights: Option<&'a Probe>,
     lengths: i64,
     /// What the product of an unrelated row with the sums seldom exceeds.
     threshold: i64,
@@ -36,26 +52,20 @@ struct Scorer<'a> {
 
 impl Scorer<'_> {
     fn score(&self, row: &[i16]) -> i128 {
-        match &self.class.weights {
-            Some(weights) => i128::from(product(&weights.probe, row)) << weights.probe.shift,
-            None => (product(&self.class.sums.probe, row) << COSINE_BITS)
-                .div_euclid(self.lengths)
-                .into(),
+        match self.weights {
+            Some(weights) => i128::from(product(weights, row)) << weights.shift,
+            None => (product(self.sums, row) << COSINE_BITS).div_euclid(self.lengths).into(),
         }
     }
 
     fn knows(&self, row: &[i16]) -> bool {
-        product(&self.class.sums.probe, row) > self.threshold
+        product(self.sums, row) > self.threshold
     }
 }
 
 /// The same as [`Probe::product`], from phasors that were looked up once for all the classes.
 fn product(probe: &Probe, phasors: &[i16]) -> i64 {
-    let pairs = zip(&*probe.pairs, phasors);
-    vectorised(
-        #[inline(always)]
-        || pairs.map(|(&sum, &part)| i32::from(sum) * i32::from(part)).sum::<i32>().into(),
-    )
+    kernels::inner_product(&probe.pairs, phasors).into()
 }
 
 impl Classifier {
@@ -88,10 +98,9 @@ impl Classifier {
     ) -> Result<Vec<T>> {
         let (phases, scorers, dim) = (self.encoding.encode(values)?, self.scorers()?, self.dim());
         Ok(parallel::each(0..phases.count(), dim * scorers.len(), |rows| {
-            let (mut phasors, mut results) = (Buffer::zeros(2 * dim), Vec::new());
+            let (mut phasors, mut results) = (Buffer::scratch(2 * dim), Vec::new());
             for row in rows {
-                phasors.fill(0);
-                kernels::add_phasors(&mut phasors, phases.get(row), identity(dim));
+                kernels::write_phasors(&mut phasors, phases.get(row), identity(dim));
                 judge(&scorers, &phasors, &mut results);
             }
             results
@@ -102,15 +111,11 @@ impl Classifier {
         let count = self.classes.len();
         ensure!(count > 0, Invalid, "every row was unlearned; give partial_fit some to learn");
         let standard = Standard::new(DEFAULT_ERROR_RATE, 0.0)?;
-        let row_energy = (AMPLITUDE * AMPLITUDE) as u128 * self.dim() as u128;
         let scorers = self.classes.values().map(|class| {
-            let energy = class.sums.probe.energy;
-            let lengths = (u128::from(energy) * row_energy).isqrt().max(1) as i64;
-            Scorer {
-                class,
-                lengths,
-                threshold: standard.threshold(crosstalk(energy, false), count),
-            }
+            let sums = class.sums.field.probe();
+            let Gauge { lengths, noise } = *class.sums.gauge.get_or_init(|| Gauge::of(sums));
+            let weights = class.weights.as_ref().map(|weights| weights.field.probe());
+            Scorer { sums, weights, lengths, threshold: standard.threshold(noise, count) }
         });
         Ok(scorers.collect())
     }
