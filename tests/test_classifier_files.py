@@ -129,7 +129,7 @@ def test_scikit_learn_is_imported_only_for_the_classifier(python, path):
     assert python("-c", script).stdout.split() == ["False", "True"]
     for use in ("warm.learn.PhaseClassifier", f"warm.load({path!r})"):
         last_line = python("-c", WITHOUT_SKLEARN + use).stderr.splitlines()[-1]
-        assert re.match(r"ImportError: .*warm-vsa\[learn\]", last_line)
+        assert re.match(r"ImportError: .*pip install .*\[learn\]", last_line)
 
 
 def test_the_example_tells_the_truth_and_leaves_nothing_behind(python, tmp_path):
