@@ -70,6 +70,18 @@ fn plan(count: usize, work_each: usize) -> Option<(Arc<ThreadPool>, usize)> {
     Some((pool()?, count.div_ceil(parts.min(threads() * PARTS_PER_THREAD))))
 }
 
+/// Does each of `tasks` once. The caller starts at once and the pool's threads join in as they wake,
+/// so a batch that turns out short loses little to waking them.
+fn share<I: ExactSizeIterator + Send>(pool: &ThreadPool, tasks: I, job: impl Fn(I::Item) + Sync) {
+    let (workers, tasks) = (tasks.len().min(pool.current_num_threads()), Mutex::new(tasks));
+    let next = || tasks.lock().ok()?.next();
+    let work = || std::iter::from_fn(next).for_each(&job);
+    pool.in_place_scope(|scope| {
+        (1..workers).for_each(|_| scope.spawn(|_| work()));
+        work();
+    });
+}
+
 /// Runs `job` on consecutive parts of `items` and returns each part's result, in order.
 pub fn parts<T: Send>(
     items: Range<usize>,
@@ -79,8 +91,11 @@ pub fn parts<T: Send>(
     let Some((pool, step)) = plan(items.len(), work_each) else {
         return vec![job(items)];
     };
-    let starts = items.clone().into_par_iter().step_by(step);
-    pool.install(|| starts.map(|start| job(start..items.end.min(start + step))).collect())
+    let mut results: Vec<_> = items.clone().step_by(step).map(|start| (start, None)).collect();
+    share(&pool, results.iter_mut(), |(start, result)| {
+        *result = Some(job(*start..items.end.min(*start + step)));
+    });
+    results.into_iter().filter_map(|(_, result)| result).collect()
 }
 
 /// Like [`parts`], for a job that gives one result per item.
@@ -186,10 +201,15 @@ pub fn fill_heavy_rows<T: Send>(
     weight: usize,
     fill: impl Fn(usize, &mut [T]) + Sync,
 ) {
-    let visit = |(index, row)| fill(index, row);
+    let fill_from = |first: usize, rows: &mut [T]| {
+        (first..).zip(rows.chunks_mut(width)).for_each(|(index, row)| fill(index, row));
+    };
     match plan(out.len() / width, width * weight) {
-        Some((pool, step)) => pool
-            .install(|| out.par_chunks_mut(width).enumerate().with_min_len(step).for_each(visit)),
-        None => out.chunks_mut(width).enumerate().for_each(visit),
+        Some((pool, step)) => {
+            share(&pool, out.chunks_mut(step * width).enumerate(), |(part, rows)| {
+                fill_from(part * step, rows);
+            })
+        }
+        None => fill_from(0, out),
     }
 }

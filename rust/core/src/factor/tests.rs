@@ -3,7 +3,9 @@
 use super::*;
 use crate::atom::View;
 use crate::direction::{quick_phases, write_nearest};
+use crate::field::Bundle;
 use crate::phase::Levels;
+use crate::phase::identity;
 
 fn factorizer(sizes: &[i128], dim: usize, levels: usize) -> Factorizer {
     let book = |(&size, seed)| {

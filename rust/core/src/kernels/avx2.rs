@@ -14,11 +14,12 @@ pub struct Avx2(());
 const RISES: [i8; 16] = [0, 2, 4, 6, 7, 8, 9, 9, 9, 9, 11, 14, 16, 19, 22, 25];
 
 /// For each four steps: what to add to a step to reach its place in `RISES`, and to that entry.
+/// Steps 1 to 4 are group 1, and the last four are group 16, which a shuffle takes for 0.
 const PLACES_AND_BASES: [[i8; 16]; 2] = {
     let ([mut places, mut bases], mut step, mut start) = ([[0; 16]; 2], 0, 0);
     while step < 64 {
-        let (group, first) = (step / 4, step / 4 * 4);
-        places[group] = ((start + 64 - first) % 16) as i8;
+        let (group, first) = ((step / 4 + 1) % 16, step / 4 * 4);
+        places[group] = ((start + 63 - first) % 16) as i8;
         bases[group] = QUARTER_SINE[first + 1] - RISES[start];
         (step, start) = match QUARTER_SINE[step + 1] - RISES[start + step % 4] == bases[group] {
             true if step % 4 == 3 => (step + 1, 0),
@@ -72,8 +73,9 @@ impl Lanes for Avx2 {
         unsafe {
             // The cosine is the sine of this, from -64 to 64. Where it is zero, so is the result.
             let complement = self.sub8(self.splat8(64), _mm256_abs_epi8(phases));
-            let step = self.sub8(_mm256_abs_epi8(complement), self.splat8(1));
-            let group = _mm256_and_si256(_mm256_srli_epi16::<2>(step), self.splat8(15));
+            let step = _mm256_abs_epi8(complement);
+            // Each mean with zero halves the step and rounds it up.
+            let group = _mm256_avg_epu8(_mm256_avg_epu8(step, self.splat8(0)), self.splat8(0));
             let rise = self.look_up(RISES, self.add8(step, self.look_up(places, group)));
             _mm256_sign_epi8(self.add8(rise, self.look_up(bases, group)), complement)
         }
@@ -105,6 +107,16 @@ impl Lanes for Avx2 {
         unsafe {
             let packed = _mm256_packus_epi16(_mm256_srli_epi16::<8>(a), _mm256_srli_epi16::<8>(b));
             _mm256_permute4x64_epi64::<0b11_01_10_00>(packed)
+        }
+    }
+
+    #[inline(always)]
+    fn sums32(self, [a, b, c, d]: [__m256i; 4]) -> [i32; 4] {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let sums = _mm256_hadd_epi32(_mm256_hadd_epi32(a, b), _mm256_hadd_epi32(c, d));
+            let [low, high] = bytemuck::cast(sums);
+            bytemuck::cast(_mm_add_epi32(low, high))
         }
     }
 

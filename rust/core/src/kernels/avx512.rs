@@ -174,6 +174,19 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
+    fn sums32(self, [a, b, c, d]: [__m512i; 4]) -> [i32; 4] {
+        // SAFETY: `self` proves AVX-512.
+        unsafe {
+            let ab = self.add32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
+            let cd = self.add32(_mm512_unpacklo_epi32(c, d), _mm512_unpackhi_epi32(c, d));
+            let sums = self.add32(_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
+            let [low, high] = bytemuck::cast(sums);
+            let [low, high] = bytemuck::cast(_mm256_add_epi32(low, high));
+            bytemuck::cast(_mm_add_epi32(low, high))
+        }
+    }
+
+    #[inline(always)]
     fn dot2(self, sums: __m512i, a: __m512i, b: __m512i) -> __m512i {
         // SAFETY: `self` proves VNNI.
         unsafe { _mm512_dpwssd_epi32(sums, a, b) }

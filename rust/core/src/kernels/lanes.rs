@@ -109,6 +109,12 @@ pub trait Lanes: Copy {
         self.store(&mut lanes, vector);
         lanes[..Self::WIDTH / 4].iter().copied().fold(0, i32::wrapping_add)
     }
+
+    /// The same for four registers, which can share their shuffles.
+    #[inline(always)]
+    fn sums32(self, [a, b, c, d]: [Self::Vector; 4]) -> [i32; 4] {
+        [self.sum32(a), self.sum32(b), self.sum32(c), self.sum32(d)]
+    }
 }
 
 /// Implements the named two-operand methods of [`Lanes`] by one intrinsic each.

@@ -131,6 +131,7 @@ pub fn combine<A: Copy, B: Copy, T>(
 ) {
     assert!(a.len() == out.len() && b.len() == out.len());
     dispatch!(lanes => {
+        #[expect(clippy::redundant_locals, reason = "no store can change a copy of its own")]
         let op = op;
         for (out, (&a, &b)) in zip(out, zip(a, b)) {
             *out = op(a, b);
