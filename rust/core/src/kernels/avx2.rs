@@ -74,8 +74,9 @@ impl Lanes for Avx2 {
             // The cosine is the sine of this, from -64 to 64. Where it is zero, so is the result.
             let complement = self.sub8(self.splat8(64), _mm256_abs_epi8(phases));
             let step = _mm256_abs_epi8(complement);
-            // Each mean with zero halves the step and rounds it up.
-            let group = _mm256_avg_epu8(_mm256_avg_epu8(step, self.splat8(0)), self.splat8(0));
+            // Each mean halves the step and rounds it up. What 128 adds is in bits that a shuffle
+            // ignores, and with zero the compiler would put three instructions in the mean's place.
+            let group = _mm256_avg_epu8(_mm256_avg_epu8(step, self.splat8(128)), self.splat8(128));
             let rise = self.look_up(RISES, self.add8(step, self.look_up(places, group)));
             _mm256_sign_epi8(self.add8(rise, self.look_up(bases, group)), complement)
         }

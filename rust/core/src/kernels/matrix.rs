@@ -20,21 +20,37 @@ pub fn small_products<L: Lanes>(
 ) {
     assert!(width.is_multiple_of(BLOCK));
     assert_eq!(out.len(), probes.len() / width * (rows.len() / width));
-    let row_count = rows.len() / width;
-    for (out, probes) in zip(out.chunks_mut(BAND * row_count.max(1)), probes.chunks(BAND * width)) {
-        // A tile's sums and operands must stay in registers. AVX2 has 16 of them, the others 32.
-        let done = if L::WIDTH == 32 {
-            tiles::<L, 3, 3>(lanes, out, probes, rows, width, 0)
-        } else {
-            tiles::<L, 4, 5>(lanes, out, probes, rows, width, 0)
-        };
-        tiles::<L, 4, 1>(lanes, out, probes, rows, width, done);
+    // Clearing the sums of a whole band would be much of the work for one probe.
+    if probes.len() == width {
+        return band::<L, 1>(lanes, out, probes, rows, width);
     }
+    let outs = out.chunks_mut(BAND * (rows.len() / width).max(1));
+    for (out, probes) in zip(outs, probes.chunks(BAND * width)) {
+        band::<L, BAND>(lanes, out, probes, rows, width);
+    }
+}
+
+/// The products of up to `B` probes.
+#[inline(always)]
+fn band<L: Lanes, const B: usize>(
+    lanes: L,
+    out: &mut [i32],
+    probes: &[u8],
+    rows: &[i8],
+    width: usize,
+) {
+    // A tile's sums and operands must stay in registers. AVX2 has 16 of them, the others 32.
+    let done = if L::WIDTH == 32 {
+        tiles::<L, B, 3, 3>(lanes, out, probes, rows, width, 0)
+    } else {
+        tiles::<L, B, 4, 5>(lanes, out, probes, rows, width, 0)
+    };
+    tiles::<L, B, 4, 1>(lanes, out, probes, rows, width, done);
 }
 
 /// Multiplies a band of probes by rows from `first` on, `R` at a time. Returns where it stopped.
 #[inline(always)]
-fn tiles<L: Lanes, const P: usize, const R: usize>(
+fn tiles<L: Lanes, const B: usize, const P: usize, const R: usize>(
     lanes: L,
     out: &mut [i32],
     probes: &[u8],
@@ -46,7 +62,7 @@ fn tiles<L: Lanes, const P: usize, const R: usize>(
     // A tile's strips of rows stay in the nearest cache while probes pass by. Without VNNI, a
     // 16-bit lane takes two products of up to 30 * 15 a step, so it has room for only 36 steps.
     let strip = L::WIDTH * if L::WIDTH == 64 { 43 } else { 36 };
-    let sums = &mut [zeros; BAND][..probes.len() / width];
+    let sums = &mut [zeros; B][..probes.len() / width];
     while first + R <= row_count {
         for start in (0..width).step_by(strip) {
             let (len, mut at) = ((strip).min(width - start), start);
@@ -62,8 +78,11 @@ fn tiles<L: Lanes, const P: usize, const R: usize>(
             }
         }
         for (sums, out) in zip(&mut *sums, out.chunks_mut(row_count)) {
-            for (out, &sum) in zip(&mut out[first..][..R], &*sums) {
-                *out = lanes.sum32(sum);
+            let (out, together) = (&mut out[first..][..R], if R > 1 { R.min(4) } else { 0 });
+            let four = std::array::from_fn(|r| if r < together { sums[r] } else { zeros[0] });
+            out[..together].copy_from_slice(&lanes.sums32(four)[..together]);
+            for r in together..R {
+                out[r] = lanes.sum32(sums[r]);
             }
             *sums = zeros;
         }

@@ -84,8 +84,8 @@ impl SparseCodebook {
         &self,
         noisy: &Bound<'_, PyAny>,
         force: bool,
-        #[pyo3(from_py_with = error_rate)] error_rate: f64,
-        #[pyo3(from_py_with = min_score)] min_score: f64,
+        #[pyo3(from_py_with = scalars::error_rate)] error_rate: f64,
+        #[pyo3(from_py_with = scalars::min_score)] min_score: f64,
     ) -> PyResult<Py<PyAny>> {
         let (py, ask) = (noisy.py(), Ask { limit: 1, force });
         let standard = Standard::new(error_rate, min_score).raise()?;
@@ -112,8 +112,8 @@ impl SparseCodebook {
         noisy: &Bound<'_, PyAny>,
         #[pyo3(from_py_with = scalars::k)] k: usize,
         force: bool,
-        #[pyo3(from_py_with = error_rate)] error_rate: f64,
-        #[pyo3(from_py_with = min_score)] min_score: f64,
+        #[pyo3(from_py_with = scalars::error_rate)] error_rate: f64,
+        #[pyo3(from_py_with = scalars::min_score)] min_score: f64,
     ) -> PyResult<Vec<Match>> {
         let standard = Standard::new(error_rate, min_score).raise()?;
         self.rank_one(noisy, standard, Ask { limit: k, force }).map(Match::all)
@@ -170,12 +170,4 @@ impl SparseCodebook {
         };
         work::run(noisy.py(), self.0.work(input), || self.0.clean(input, standard, ask)).raise()
     }
-}
-
-fn error_rate(object: &Bound<'_, PyAny>) -> PyResult<f64> {
-    scalars::float("error_rate", object)
-}
-
-fn min_score(object: &Bound<'_, PyAny>) -> PyResult<f64> {
-    scalars::float("min_score", object)
 }
