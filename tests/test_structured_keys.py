@@ -292,6 +292,13 @@ def test_encoders_compare_copy_and_print_by_their_settings():
         (lambda: Embedding(16385), ValueError, "not 16385"),
         (lambda: Embedding(2.5), ValueError, "not 2.5"),
         (lambda: HolographicMemory(Embedding(16384)), ValueError, "dim may be at most 2048"),
+        (
+            lambda: HolographicMemory(
+                Record(**{f"f{i}": Embedding(16384) for i in range(32)}), dim=1
+            ),
+            ValueError,
+            "too large for any dim",
+        ),
         (lambda: HolographicMemory(TRIPLE, ladder_db=6), ValueError, "use Symbol"),
     ],
 )

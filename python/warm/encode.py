@@ -239,7 +239,8 @@ class Sequence(_Compound):
     """Lists of up to 1,024 keys of `encoder`, similar by the neighbours that they share, in order.
 
     An item that is changed, put in or left out costs only the pairs around it. The default
-    `min_score` is 0.45.
+    `min_score` is 0.45. The vectors of the first symbols or texts that it meets are kept, in at
+    most 1 MB.
     """
 
     _parameters = ("encoder",)

@@ -29,8 +29,11 @@ pub struct Part {
     mark: Buffer<u8>,
     /// A few words make up most of most sequences, and are among the first to be met. So the
     /// first items keep their vectors. None is ever replaced, and reading them needs no lock.
-    known: Vec<OnceLock<Box<(Key, Buffer<u8>)>>>,
+    known: Vec<OnceLock<Box<Known>>>,
 }
+
+/// An item and its vector.
+type Known = (Key, Buffer<u8>);
 
 impl Part {
     fn new(encoder: &Encoder, dim: usize, seed: u64, purpose: &str, name: &str) -> Result<Self> {

@@ -12,7 +12,7 @@ use super::space::Frequencies;
 use super::{Encoder, Key, text};
 use crate::Result;
 use crate::error::ensure;
-use crate::kernels::BLOCK;
+use crate::kernels::{BLOCK, PANEL};
 use crate::phase::{Levels, Phases, Rows, check_dim};
 
 /// Bounds the draws that a few bytes of settings can ask for, to 64 MB.
@@ -45,6 +45,12 @@ impl Embedder {
     pub fn new(encoder: Encoder, dim: usize, seed: u64) -> Result<Self> {
         check_dim(dim)?;
         let most = MAX_DRAWS / Self::draws_for_each_dim(&encoder);
+        // Tables are made for whole strips of dimensions, however few of them are used.
+        ensure!(
+            most >= PANEL,
+            Invalid,
+            "{encoder:.200} is too large for any dim; give it fewer fields"
+        );
         ensure!(dim <= most, Invalid, "with {encoder:.200}, dim may be at most {most}, not {dim}");
         let draws = match &encoder {
             Encoder::Symbol => Draws::None,
