@@ -199,7 +199,7 @@ fn inner_products_at_every_length() {
             let parts = |seed| random::<i8>(seed, len).into_iter().map(i16::from).collect();
             let (a, b): (Vec<_>, Vec<_>) = (parts(15), parts(16));
             let products = a.iter().zip(&b).map(|(&a, &b)| i32::from(a) * i32::from(b));
-            assert_eq!(inner_product(&a, &b), products.sum());
+            assert_eq!(inner_product(&a, &b), products.sum::<i32>());
         }
     });
 }
@@ -215,7 +215,10 @@ fn panel_products_of_every_tile_shape() {
             for (out, key) in out.iter().zip(keys.chunks(steps)) {
                 for (row, &product) in out.iter().enumerate() {
                     let pairs = panel.iter().flat_map(|step| step[row]).zip(key.as_flattened());
-                    assert_eq!(product, pairs.map(|(a, &b)| i32::from(a) * i32::from(b)).sum());
+                    assert_eq!(
+                        product,
+                        pairs.map(|(a, &b)| i32::from(a) * i32::from(b)).sum::<i32>()
+                    );
                 }
             }
         }

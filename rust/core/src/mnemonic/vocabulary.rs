@@ -234,14 +234,14 @@ impl Vocabulary {
         let slots: u64 = self.lengths().map(|(length, tally)| length as u64 * tally.count).sum();
         let is_filled = |(role, tally): (&Atom, Tally)| {
             tally.count <= self.examples
-                && tally.count == self.fillers(role).map(|(_, count)| count).sum()
+                && tally.count == self.fillers(role).map(|(_, count)| count).sum::<u64>()
         };
         let has_role = |entry: &Entry| match entry {
             Entry::Filler(role, _) => self.entries.contains_key(&Entry::Role(role.clone())),
             _ => true,
         };
         self.examples > 0
-            && slots == self.tokens().map(|(_, count)| count).sum()
+            && slots == self.tokens().map(|(_, count)| count).sum::<u64>()
             && self.roles().all(is_filled)
             && self.entries.keys().all(has_role)
     }
