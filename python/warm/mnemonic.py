@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from warm import _core
 from warm._core import Field
+from warm._wording import counted
 from warm.stored import Stored, Value, kind_of, wrap
 
 Situation: TypeAlias = Mapping[Any, Any] | Sequence[Any]
@@ -94,8 +95,7 @@ class _Mnemonics(Stored):
         raise TypeError(f"a {kind_of(self)} keeps no examples, so it cannot list them")
 
     def __repr__(self) -> str:
-        noun = "example" if len(self) == 1 else "examples"
-        return f"{type(self).__name__}(dim={self.dim}, {len(self)} {noun})"
+        return f"{type(self).__name__}(dim={self.dim}, {counted(len(self), 'example')})"
 
 
 class Mnemonic(_Mnemonics, kind=7):

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from warm import _core
 from warm._core import BlockField, BlockVector, SparseCodebook, SparseVector, permute, similarity
+from warm._wording import counted
 from warm.stored import Stored
 
 __all__ = [
@@ -153,7 +154,7 @@ class _Bundle(Stored):
     def __repr__(self) -> str:
         return (
             f"{type(self).__name__}(dim={self.dim}, active={self.active}, "
-            f"{'' if self._COUNTS else 'about '}{len(self)} item{'s' * (len(self) != 1)}, "
+            f"{'' if self._COUNTS else 'about '}{counted(len(self), 'item')}, "
             f"false_positive_rate={self.false_positive_rate:.2g})"
         )
 

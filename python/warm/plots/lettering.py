@@ -8,10 +8,6 @@ if TYPE_CHECKING:
     from matplotlib.text import Text
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def set_text(text: Text, label: str, most_letters: int) -> None:
     """Shows the label as it is spelt, without its middle if it is long."""
     if len(label) > most_letters:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warm._wording import counted
 from warm.memory import Memory
 from warm.plots.figures import new_figure
-from warm.plots.lettering import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warm import _times, encode
+from warm._wording import counted
 from warm.memory import Memory, PhaseVectorMemory
 from warm.plots.figures import new_figure
-from warm.plots.lettering import counted, set_text
+from warm.plots.lettering import set_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

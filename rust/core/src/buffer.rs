@@ -11,8 +11,9 @@ use crate::{Error, Result, kernels};
 const LINE: usize = 64;
 /// Each thread keeps up to so many freed blocks, of up to so many bytes together. Using one again
 /// saves allocating, clearing and mapping it, which can take longer than the arithmetic.
+/// A larger block comes straight from the system, which clears its pages as they are touched.
 const SPARES: usize = 12;
-const SPARE_BYTES: usize = 12 << 20;
+const SPARE_BYTES: usize = 32 << 20;
 
 thread_local! {
     /// The newest, and so the likeliest to be in cache, is last.

@@ -16,7 +16,7 @@ use crate::error::ensure;
 pub const MAX_THREADS: usize = 1024;
 
 /// Work is counted in dimensions touched. A part this size outweighs waking a thread.
-const MIN_PART_WORK: usize = 1 << 20;
+pub(crate) const MIN_PART_WORK: usize = 1 << 20;
 /// More parts than threads evens out a core that is busy with something else.
 const PARTS_PER_THREAD: usize = 4;
 

@@ -229,7 +229,8 @@ impl Phases {
     pub fn similarity(&self, other: &Self) -> Result<Vec<f64>> {
         let equal = (AMPLITUDE * self.dim as i64) as f64;
         let sum = |index| kernels::cosine_sum(self.broadcast(index), other.broadcast(index));
-        Ok(parallel::each(0..self.count_with(other)?, self.dim, |part| {
+        // It writes nothing, so it is three times as quick as other work on a dimension.
+        Ok(parallel::each(0..self.count_with(other)?, self.dim / 3, |part| {
             part.map(|index| f64::from(sum(index)) / equal).collect()
         }))
     }

@@ -42,7 +42,7 @@ impl Codebook {
         }
         let (all, no_key) = (0..fields.len(), identity(self.dim));
         if let Form::Walsh(walsh) = &self.form {
-            return Ok(parallel::each(all, self.search_work(), |part| {
+            return Ok(parallel::each(all, self.shared_work(), |part| {
                 let mut scores = Buffer::zeros(walsh.scores_len());
                 let one = |field: &&Field| {
                     let probe = self.probe(field);
@@ -54,7 +54,7 @@ impl Codebook {
             }));
         }
         let sketch = self.sketch()?;
-        Ok(parallel::each(all, self.search_work(), |part| {
+        Ok(parallel::each(all, self.shared_work(), |part| {
             let write =
                 |at: usize, out: &mut [u8]| Rotor::new(fields[at].probe()).unbind(no_key, out);
             sketch.map(part, write, |at, rough| {
@@ -89,7 +89,7 @@ impl Codebook {
             return Ok(vec![Ranking::new(); range.len()]);
         }
         let (search, scorer) = (Search::new(self, probe, standard, ask), self.scorer(probe)?);
-        Ok(parallel::each(range, self.search_work(), |part| {
+        Ok(parallel::each(range, self.shared_work(), |part| {
             scorer.map(keys, part, |_, key, scores| search.answers(key, scores))
         }))
     }

@@ -18,6 +18,8 @@ pub const BLEND_WEIGHT: i16 = 900;
 
 /// Unbound probes are multiplied in groups of about this many bytes, which stay in cache.
 const GROUP_BYTES: usize = 400_000;
+/// So many probes are a whole number of tiles on every backend.
+pub(super) const WHOLE_TILES: usize = 12;
 
 /// A codebook's cosines and sines at amplitude 15.
 #[derive(Debug)]
@@ -110,8 +112,8 @@ impl Sketch {
         mut judge: impl FnMut(usize, &[i32]) -> T,
     ) -> Vec<T> {
         let (width, count) = (self.width, self.offsets.len());
-        // Twelve probes are a whole number of tiles on every backend.
-        let group = (GROUP_BYTES / width.max(4 * count) / 12 * 12).max(12).min(part.len().max(1));
+        let group = (GROUP_BYTES / width.max(4 * count) / WHOLE_TILES).max(1) * WHOLE_TILES;
+        let group = group.min(part.len().max(1));
         // Padding may hold anything, since it meets the rows' zeros.
         let (mut probes, mut rough) =
             (Buffer::scratch(group * width), Buffer::scratch(group * count));

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::dense::{Rotor, Sketch};
+use super::dense::{Rotor, Sketch, WHOLE_TILES};
 use super::walsh::Walsh;
 use super::{Codebook, Form};
 use crate::Result;
 use crate::buffer::Buffer;
 use crate::evidence::crosstalk;
 use crate::kernels::AMPLITUDE;
+use crate::parallel::MIN_PART_WORK;
 use crate::phase::Rows;
 use crate::probe::Probe;
 
@@ -42,6 +43,13 @@ impl Codebook {
             Form::Walsh(_) => self.dim + 2 * self.count(),
             _ => self.product_work(),
         }
+    }
+
+    /// The same for the thread planner. Each part of a product reads the whole
+    /// sketch, which pays only if it has whole tiles of keys.
+    pub(super) fn shared_work(&self) -> usize {
+        let most = if self.is_walsh() { usize::MAX } else { MIN_PART_WORK / WHOLE_TILES };
+        self.search_work().min(most)
     }
 
     /// The same for a matrix product, whatever the form.
