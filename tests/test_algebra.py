@@ -176,10 +176,17 @@ def test_coarse_phases_are_stored_packed():
     assert sizes == pytest.approx([100 * 4096 * bits / 8 for bits in (1, 4, 8)], rel=0.01)
 
 
+class Third:
+    def __index__(self):
+        return 2
+
+
 @pytest.mark.parametrize(
     "index",
-    [np.int64(-2), np.uint8(3), [4, -1, 4], [], np.array([1, 3])[::-1], np.arange(5) % 2 == 0],
-    ids=repr,
+    [
+        *(np.int64(-2), np.uint8(3), Third(), ..., [4, -1, 4], [], np.array([1, 3])[::-1]),
+        *(np.arange(5) % 2 == 0, np.nonzero([1, 0, 1, 0, 0]), (slice(1, 3),)),
+    ],
 )
 def test_a_batch_is_indexed_as_its_array_is(index):
     batch = PhaseVector.random(5, dim=8, seed=0)

@@ -3,7 +3,7 @@
 use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::{PyIndexError, PyOverflowError};
 use pyo3::prelude::*;
-use pyo3::types::{PyInt, PySlice, PyTuple};
+use pyo3::types::{PyEllipsis, PyInt, PySlice, PyTuple};
 
 use crate::arrays;
 
@@ -19,6 +19,16 @@ pub fn chosen_rows(index: &Bound<'_, PyAny>, len: usize) -> PyResult<(Vec<usize>
     if let Ok(slice) = index.cast::<PySlice>() {
         return Ok((positions(slice, len)?.collect(), false));
     }
+    if index.is_instance_of::<PyEllipsis>() {
+        return Ok(((0..len).collect(), false));
+    }
+    // `numpy.nonzero` gives a tuple with an array for each axis.
+    if let Ok(axes) = index.cast::<PyTuple>()
+        && axes.len() == 1
+        && !axes.get_item(0)?.is_instance_of::<PyTuple>()
+    {
+        return chosen_rows(&axes.get_item(0)?, len);
+    }
     let array = arrays::to_array(index)?;
     match (arrays::kind(&array), array.shape()) {
         _ if index.is_instance_of::<PyTuple>() => {}
@@ -27,7 +37,10 @@ pub fn chosen_rows(index: &Bound<'_, PyAny>, len: usize) -> PyResult<(Vec<usize>
             let chosen = flags.as_slice()?.iter().enumerate().filter(|&(_, &flag)| flag != 0);
             return Ok((chosen.map(|(row, _)| row).collect(), false));
         }
-        (b'i' | b'u', [] | [_]) | (b'f', [0]) => {
+        (b'O', []) if index.hasattr("__index__")? => {
+            return Ok((vec![position(index, len)?], true));
+        }
+        (b'i' | b'u', [] | [_]) | (b'b' | b'f', [0]) => {
             let rows = arrays::integers::<i64>(&array, |index| outside(index, len))?;
             let rows = rows.as_slice()?.iter().map(|&index| from_start(index, len));
             return Ok((rows.collect::<PyResult<_>>()?, array.ndim() == 0));
