@@ -249,8 +249,7 @@ def test_without_torch_its_studies_are_listed_and_the_rest_run(python, tmp_path)
 
 def test_a_saving_is_the_sideways_gap_between_two_curves():
     costs = np.array([1, 2, 4, 8])
-    assert statistics.orders_saved(costs, -np.log(3 * costs), -np.log(costs)) == pytest.approx(
-        np.log10(3)
-    )
-    assert statistics.orders_saved(costs, -np.log(costs), -np.log(10 * costs)) == pytest.approx(-1)
-    assert statistics.orders_saved(costs, costs, costs + 1) == 0
+    for times in (3, 0.1):
+        saved = statistics.orders_saved(costs, -np.log(times * costs), -np.log(costs))
+        assert saved == pytest.approx((np.log10(times), np.log(10)))
+    assert statistics.orders_saved(costs, 0 * costs, 0 * costs + 1) == pytest.approx((0, 0))

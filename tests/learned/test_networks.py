@@ -8,6 +8,7 @@ import torch
 
 from warm.cli import main
 from warm.experiments.learned import language, spatial, training, transformer
+from warm.experiments.learned.corpus import Corpus
 
 SMALL = language.SIZES["small"]
 
@@ -36,7 +37,7 @@ def test_arms_differ_only_in_tables_of_equal_length():
         np.random.default_rng(0).zipf(1.3, 30_000) % 2048, np.random.default_rng(0), 1
     )
     with training.session(0, "cpu"):
-        arms = language.Lessons(texts, SMALL, 0, "cpu").arms(language.Gpt(SMALL), lead_in=2)
+        arms = language.Lessons(texts, SMALL, 0, "cpu").arms(language.Gpt(SMALL))
         kept, *replaced = (model.state_dict() for _, model in arms)
     assert len(replaced) == 3
     for weights in replaced:
@@ -79,3 +80,21 @@ def test_a_users_corpus_is_learned_and_a_rerun_gives_the_same_figures(tmp_path):
     assert runs[0]["options"]["corpus"].startswith("mine.txt (21,000 tokens")
     assert "tokens=19968" in {figure["setting"] for figure in runs[0]["figures"]}
     assert runs[0]["figures"] == runs[1]["figures"]
+
+
+def test_more_of_the_same_text_changes_no_loss():
+    corpus = Corpus("repeats", "word " * 24_000)
+    seen = language.trial(0, True, "cpu", "small", corpus)
+    losses = [one.metrics["held_out_loss"] for one in seen if one.setting.startswith("tokens")]
+    assert losses[:4] == pytest.approx(losses[4:], abs=1e-4)
+
+
+def test_training_stops_once_it_is_overfitted():
+    texts = language.split(
+        np.random.default_rng(0).integers(50, size=6000), np.random.default_rng(0), 1
+    )
+    size = SMALL._replace(vocabulary=50, batch=4, steps=400)
+    with training.session(0, "cpu"):
+        lessons = language.Lessons(texts._replace(train=texts.train[:64]), size, 0, "cpu")
+        readings = lessons.curve(language.Gpt(size), range(10, 401, 10), patience=3)
+    assert readings.index(min(readings)) == len(readings) - 4 < 10

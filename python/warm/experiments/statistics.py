@@ -70,18 +70,18 @@ def separation(members: ArrayLike, strangers: ArrayLike) -> dict[str, float]:
     return {"d_prime": d_prime(members, strangers), "auc": auc(members, strangers)}
 
 
-def orders_saved(costs: ArrayLike, ours: ArrayLike, baseline: ArrayLike) -> float:
-    """The powers of ten by which one loss curve lies left of another, over the same costs.
+def orders_saved(costs: ArrayLike, ours: ArrayLike, baseline: ArrayLike) -> tuple[float, float]:
+    """The powers of ten by which one loss curve lies left of another, and their fall for each.
 
-    Two parallel lines are fitted to loss against the logarithm of the cost. If the loss does not
-    fall with the cost, nothing is saved, and if it barely does, the result is held to ±9.
+    Two parallel lines are fitted to loss against the logarithm of the cost. The saving means
+    something only if they fall.
 
-    >>> round(orders_saved([1, 10, 100], ours=[4, 3, 2], baseline=[6, 5, 4]), 9)
-    2.0
+    >>> np.round(orders_saved([1, 10, 100], ours=[4, 3, 2], baseline=[6, 5, 4]), 9).tolist()
+    [2.0, 1.0]
     """
     both = np.array([ours, baseline], np.float64)
-    fall = -np.polyfit(np.log10(np.asarray(costs)), both.mean(axis=0), 1)[0]
-    return float(np.clip((both[1] - both[0]).mean() / fall, -9, 9)) if fall > 0 else 0.0
+    fall = -float(np.polyfit(np.log10(np.asarray(costs)), both.mean(axis=0), 1)[0])
+    return float((both[1] - both[0]).mean() / fall) if fall > 1e-9 else 0.0, fall
 
 
 def first_fall(curve: Iterable[tuple[int, float]], bar: float) -> float | None:

@@ -1,6 +1,7 @@
 """The five studies, declared without importing torch."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
 
@@ -85,6 +86,8 @@ ONLINE_PHASE_MEMORY = Experiment(
 )
 
 _SAVING = Pick("hrr", "against=equal-norm-random", "data_saving_orders")
+# Where more text does not lower the loss, there is no saving to measure.
+_DATA_MATTERS = Compare(replace(_SAVING, metric="loss_fall_per_order_of_data"), ">", 0.1)
 
 LANGUAGE_MODEL = Experiment(
     name="hrr-initialised-language-model",
@@ -92,12 +95,13 @@ LANGUAGE_MODEL = Experiment(
     method=(
         "A GPT with tied embeddings takes a few steps from random weights. Its table of tokens is "
         "then kept or replaced by rows of the same mean length, and all arms go on with the same "
-        "batches, on an eighth, a quarter, half and all of the training text. Runs of 512 tokens "
+        "batches, on an eighth, a quarter, half and all of the training text. Every amount has the "
+        "same schedule, which a part of the text leaves once it is overfitted. Runs of 512 tokens "
         "are shuffled; up to a tenth of them choose when to stop, and as many give the held-out "
         "loss, in nats. The text is Python's own manual unless a corpus is given, as lower-case "
         "words and marks, with no long sentence twice. A saving is the sideways gap between "
         "parallel lines fitted to two arms' losses against the logarithm of the tokens, or of the "
-        "steps over the first half of training; below one time, or zero orders, it is a loss. "
+        "steps over the first half of training; 0.3 orders is half the cost, and under 0 a loss. "
         "This is scaled down: the small size has 2 layers of width 64, 2,048 words and a context "
         "of 32, and takes 16 steps before the swap and 1,200 after. The published size has 6 "
         "layers of width 384, 50,257 rows and a context of 256, and takes 450 and 1,200 steps, "
@@ -113,17 +117,19 @@ LANGUAGE_MODEL = Experiment(
         Arm("partner-sums", "The same sums unbound, so that like tokens start alike", "corrected"),
     ],
     metric="held_out_loss",
-    passes=Compare(_SAVING, ">=", 3),
-    kills=AnyOf(Compare(_SAVING, "<=", 0), Compare(_SAVING, "<", 3, disjoint=True)),
+    passes=AllOf(_DATA_MATTERS, Compare(_SAVING, ">=", 3, disjoint=True)),
+    kills=AllOf(
+        _DATA_MATTERS, AnyOf(Compare(_SAVING, "<=", 0), Compare(_SAVING, "<", 3, disjoint=True))
+    ),
     trial=partial(_trial, "language:trial"),
     options={"device": "auto", "size": "small", "corpus": None},
     seeds=3,
     axis="tokens|step",
-    headlines=[Pick("*", metric="data_saving_*"), Pick("*", metric="step_saving_times")],
+    headlines=[Pick("*", metric="data_saving_orders"), Pick("*", metric="steps_saving_orders")],
     remarks=(
-        "There is no saving at this size, in data or in steps: HRR rows do as well as random ones, "
-        "and any swap is a little worse than none. Binding makes the rows as unrelated as random "
-        "ones. Unbound sums do not help either, and they all share the commonest words."
+        "At the small size and on Python's manual there is no saving, in data or in steps: HRR "
+        "rows do no better than random ones. Binding makes the rows as unrelated as random ones "
+        "are. Unbound sums do not help either, and they all share the commonest words."
     ),
     incomparable=[Note("It is a training loss on text that is not available.", metric="loss*")],
     needs=_TORCH,

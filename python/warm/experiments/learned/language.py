@@ -1,5 +1,6 @@
 """Trains a GPT from each kind of token embedding, on more and more text."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
@@ -30,7 +31,7 @@ class Size(NamedTuple):
     batch: int
     rate: float
     lead_in: int
-    """The steps before the embeddings are replaced, on all the text."""
+    """The steps before the embeddings are replaced."""
     steps: int
 
 
@@ -38,7 +39,9 @@ SIZES = {
     "small": Size(2048, 2, 64, 4, 256, 32, batch=32, rate=3e-3, lead_in=16, steps=1200),
     "published": Size(50_257, 6, 384, 8, 1024, 256, batch=8, rate=3e-4, lead_in=450, steps=1200),
 }
-_RUN, _MOST_HELD_RUNS, _CHECKS = 512, 24, 12
+_RUN, _MOST_HELD_RUNS = 512, 24
+# Training is checked so many times, and is overfitted once so many checks in a row are no better.
+_CHECKS, _PATIENCE = 24, 4
 
 
 class Gpt(nn.Module):
@@ -81,6 +84,14 @@ def replacements(text: Array, size: Size, seed: int) -> dict[str, Array]:
     }
 
 
+class Reading(NamedTuple):
+    """The least is the one to stop at."""
+
+    check_loss: float
+    test_loss: float
+    seconds: float
+
+
 class Lessons:
     """What all the arms share on one amount of text."""
 
@@ -109,9 +120,20 @@ class Lessons:
         loss, seconds = training.timed_on_cpu(total, len(windows) * context)
         return float(loss) / len(windows), seconds
 
-    def arms(self, first: Gpt, lead_in: int) -> Iterator[tuple[str, Gpt]]:
+    def curve(self, model: Gpt, stops: range, patience: int) -> list[Reading]:
+        """Trains, with a reading at each stop until `patience` of them in a row are no better."""
+        readings: list[Reading] = []
+        for step in self.train(model, self.size.steps, stream=1):
+            if step in stops:
+                check, _ = self.loss(model, self.texts.check)
+                readings.append(Reading(check, *self.loss(model, self.texts.test)))
+                if min(readings) not in readings[-patience:]:
+                    break
+        return readings
+
+    def arms(self, first: Gpt) -> Iterator[tuple[str, Gpt]]:
         trunk = deepcopy(first)
-        list(self.train(trunk, lead_in, stream=0))
+        list(self.train(trunk, self.size.lead_in, stream=0))
         yield "random-init", deepcopy(trunk)
         length = trunk.tokens.weight.detach().norm(dim=1).mean()
         for arm, rows in replacements(self.texts.train, self.size, self.seed).items():
@@ -125,8 +147,8 @@ def _savings(
 ) -> Iterator[Observation]:
     for baseline in ("equal-norm-random", "random-init"):
         for arm in ("hrr", "partner-sums"):
-            orders = orders_saved(costs, losses[arm], losses[baseline])
-            metrics = {f"{name}_saving_orders": orders, f"{name}_saving_times": 10**orders}
+            orders, fall = orders_saved(costs, losses[arm], losses[baseline])
+            metrics = {f"{name}_saving_orders": orders, f"loss_fall_per_order_of_{name}": fall}
             yield Observation(arm, setting(against=baseline), metrics, 0, 0)
 
 
@@ -139,27 +161,22 @@ def trial(
     ids = (corpus or python_manual()).ids(chosen.vocabulary)
     texts = split(ids, np.random.default_rng([seed, 0]), 1 if quick else _MOST_HELD_RUNS)
     amounts = [len(texts.train) // share for share in shares]
-    best: dict[str, list[float]] = {}
+    every = chosen.steps // checks
+    stops, best, curves = range(every, chosen.steps + 1, every), defaultdict(list), {}
     with training.session(seed, device) as device:
         first = Gpt(chosen).to(device)
         observe = partial(Observation, nbytes=training.weight_bytes(first))
-        yield observe(
-            "random-init", setting(size=size), {"parameters": training.parameter_count(first)}, 0
-        )
-        for share, amount in zip(shares, amounts, strict=True):
+        parameters = {"parameters": training.parameter_count(first)}
+        yield observe("random-init", setting(size=size), parameters, 0)
+        for amount in amounts:
             lessons = Lessons(texts._replace(train=texts.train[:amount]), chosen, seed, device)
-            # Less text is overfitted sooner.
-            every = max(round(chosen.steps / share**0.75 / checks), 1)
-            stops, curves = range(every, every * checks + 1, every), {}
-            for arm, model in lessons.arms(first, max(chosen.lead_in // share, 1)):
-                checked = [
-                    (lessons.loss(model, texts.check)[0], *lessons.loss(model, texts.test))
-                    for step in lessons.train(model, stops[-1], stream=1)
-                    if step in stops
-                ]
-                _, loss, seconds = min(checked)
-                best.setdefault(arm, []).append(loss)
-                curves[arm] = [loss for _, loss, _ in checked]
+            # All the text gives the curve against steps, so it runs to the end.
+            patience = checks if amount == amounts[-1] else _PATIENCE
+            for arm, model in lessons.arms(first):
+                readings = lessons.curve(model, stops, patience)
+                _, loss, seconds = min(readings)
+                best[arm].append(loss)
+                curves[arm] = [reading.test_loss for reading in readings]
                 yield observe(arm, setting(tokens=amount), {"held_out_loss": loss}, seconds)
     for arm, curve in curves.items():
         for step, loss in zip(stops, curve, strict=True):
@@ -167,4 +184,4 @@ def trial(
     yield from _savings("data", amounts, best)
     # The loss still falls steadily over the first half.
     early = max(checks // 2, 2)
-    yield from _savings("step", stops[:early], {arm: curves[arm][:early] for arm in curves})
+    yield from _savings("steps", stops[:early], {arm: curves[arm][:early] for arm in curves})
