@@ -21,7 +21,7 @@ def test_the_published_size_has_the_published_parameters():
 
 @pytest.mark.parametrize("is_causal", [True, False])
 def test_only_a_causal_transformer_is_blind_to_later_tokens(is_causal):
-    with training.session(0, "cpu"):
+    with training.seeded(0, "cpu"):
         model, tokens = transformer.Transformer(2, 16, 2, 32, is_causal), torch.randn(3, 9, 16)
     assert torch.allclose(model(tokens)[:, :4], model(tokens[:, :4]), atol=1e-5) == is_causal
 
@@ -36,7 +36,7 @@ def test_arms_differ_only_in_tables_of_equal_length():
     texts = language.split(
         np.random.default_rng(0).zipf(1.3, 30_000) % 2048, np.random.default_rng(0), 1
     )
-    with training.session(0, "cpu"):
+    with training.seeded(0, "cpu"):
         arms = language.Lessons(texts, SMALL, 0, "cpu").arms(language.Gpt(SMALL))
         kept, *replaced = (model.state_dict() for _, model in arms)
     assert len(replaced) == 3
@@ -51,7 +51,7 @@ def test_arms_differ_only_in_tables_of_equal_length():
 def test_parallax_differs_from_its_control_only_by_its_weights():
     models, tokens = [], torch.arange(33).view(3, 11)
     for uses_distance in (True, False):
-        with training.session(0, "cpu"):
+        with training.seeded(0, "cpu"):
             models.append(spatial.Parallax(40, uses_distance=uses_distance))
     parallax, control = models
     assert not torch.allclose(parallax(tokens), control(tokens), atol=1e-3)
@@ -94,7 +94,7 @@ def test_training_stops_once_it_is_overfitted():
         np.random.default_rng(0).integers(50, size=6000), np.random.default_rng(0), 1
     )
     size = SMALL._replace(vocabulary=50, batch=4, steps=400)
-    with training.session(0, "cpu"):
+    with training.seeded(0, "cpu"):
         lessons = language.Lessons(texts._replace(train=texts.train[:64]), size, 0, "cpu")
         readings = lessons.curve(language.Gpt(size), range(10, 401, 10), patience=3)
     assert readings.index(min(readings)) == len(readings) - 4 < 10

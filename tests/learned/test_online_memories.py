@@ -12,7 +12,7 @@ RUN = online.Run(steps=12, batch=16)
 
 
 def built(seed=0):
-    with training.session(seed, "cpu"):
+    with training.seeded(seed, "cpu"):
         return online.build()
 
 

@@ -163,7 +163,7 @@ def trial(
     amounts = [len(texts.train) // share for share in shares]
     every = chosen.steps // checks
     stops, best, curves = range(every, chosen.steps + 1, every), defaultdict(list), {}
-    with training.session(seed, device) as device:
+    with training.seeded(seed, device) as device:
         first = Gpt(chosen).to(device)
         observe = partial(Observation, nbytes=training.weight_bytes(first))
         parameters = {"parameters": training.parameter_count(first)}

@@ -100,7 +100,7 @@ def trial(seed: int, quick: bool, device: str, checkpoints: Path | None) -> Iter
         return episodes(rng, scenario, count, length, among)
 
     for run in (pilot, follow_up, pilot._replace(keys=seen)):
-        with training.session(seed, device) as device:
+        with training.seeded(seed, device) as device:
             models, name = build().to(device), f"{seed}-{run.steps}x{run.batch}-{len(run.keys)}"
             path = checkpoints and Path(checkpoints, f"online-phase-memory-{name}.pt")
             training.train_or_restore(models, partial(train, models, run, seed, device), path)

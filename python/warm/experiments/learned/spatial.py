@@ -154,7 +154,7 @@ def _cosines(task: _Task, model: Placer) -> Iterator[Observation]:
 
 
 def classifier_trial(seed: int, quick: bool, device: str) -> Iterator[Observation]:
-    with training.session(seed, device) as device:
+    with training.seeded(seed, device) as device:
         task = _Task(seed, quick, device)
         task.fit(model := Placer(task.vocabulary), position_weight=0)
         yield from task.examine("transformer", model)[1]
@@ -171,7 +171,7 @@ def parallax_trial(seed: int, quick: bool, device: str) -> Iterator[Observation]
         "single-table": partial(Placer, table_width=2 * _WIDTH),
     }
     for arm, build in builders.items():
-        with training.session(seed, device):
+        with training.seeded(seed, device):
             task.fit(model := build(task.vocabulary), position_weight=1)
             outputs, scores = task.examine(arm, model)
             entropy, error = task.losses(outputs.to(task.device), task.test)

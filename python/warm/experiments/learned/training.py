@@ -25,7 +25,7 @@ def choose_device(name: str) -> str:
 
 
 @contextmanager
-def session(seed: int, device: str) -> Iterator[str]:
+def seeded(seed: int, device: str) -> Iterator[str]:
     """Seeds torch and holds it to one thread, and gives the device."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
