@@ -93,7 +93,10 @@ def run(
                 progress(len(trials) / len(seeds))
         return trials
 
-    trials, seconds = timed(run_all)
+    with warnings.catch_warnings():
+        # joblib replaces a worker that has grown, as one does by loading a model. No job is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+        trials, seconds = timed(run_all)
     values, costs = _gather(experiment, trials)
     figures = {cell: statistics.estimate(each) for cell, each in values.items()}
     figures |= _derived(experiment, values, len(seeds))
