@@ -119,8 +119,10 @@ def _lines(
     if positive and ticks[0] >= 0 and ticks[-1] > 12 * positive[0]:
         axes.set_xscale("symlog", linthresh=positive[0], linscale=0.3)
         axes.xaxis.set_minor_locator(NullLocator())
-        ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)]
-        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        least_ratio, kept = (ticks[-1] / positive[0]) ** (1 / _MOST_TICKS), ticks[:1]
+        for tick in ticks[1:]:
+            kept += [tick] * (tick >= least_ratio * kept[-1])
+        axes.set_xticks(kept, [f"{tick:g}" for tick in kept])
     axes.set(xlabel=axis, ylabel=cells[0].metric)
 
 
