@@ -310,7 +310,7 @@ def test_a_result_pickles_with_its_certificate():
     found = filled(range(300))[0].decode(range(301))
     twin = pickle.loads(pickle.dumps(found))
     assert (twin, twin.certified, twin.rounds) == (found, True, found.rounds)
-    assert repr(twin) == "Decoded(300 of 301 found, certified)"
+    assert repr(twin) == "Decoded([54, 40, 32, 17, ...], 300 of 301 found, certified)"
 
 
 @needs_timers
