@@ -31,5 +31,6 @@ pub mod sparse;
 pub mod spread;
 mod tally;
 mod wire;
+mod wrapping;
 
 pub use error::{Error, Result};

@@ -43,7 +43,8 @@ pub fn threads() -> usize {
     THREADS.load(Relaxed)
 }
 
-/// `None` if the system will not start threads, or another thread is fetching the pool; the caller's own thread then does the work.
+/// `None` if the system will not start threads, or another thread is fetching the pool.
+/// The caller's own thread then does the work.
 fn pool() -> Option<Arc<ThreadPool>> {
     // Waiting could last for ever in a child that was forked while another thread had the lock.
     let mut slot = POOL.try_lock().ok()?;

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::buffer::Buffer;
 use crate::direction::quick_phases;
-use crate::kernels::{self, BLOCK, SMALL_LIMIT, vectorised};
+use crate::kernels::{self, BLOCK, SMALL_LIMIT, halves, vectorised};
 use crate::phase::Rows;
 use crate::probe::Probe;
 use crate::{Result, parallel};
@@ -157,18 +157,18 @@ pub struct Rotor {
 
 impl Rotor {
     pub fn new(probe: &Probe) -> Self {
-        // A pair is read as one lane, whose halves are its parts.
         let pairs: &[i32] = bytemuck::cast_slice(&probe.pairs);
-        let square = |pair: &i32| (pair << 16 >> 16).pow(2) + (pair >> 16).pow(2);
+        let square = |&pair: &i32| halves(pair)[0].pow(2) + halves(pair)[1].pow(2);
         let longest = vectorised(
             #[inline(always)]
             || pairs.iter().map(square).fold(0, i32::max),
         );
         let gain = (239 << 16) / (longest.isqrt() + 1);
-        let [real, imaginary] = [16, 0].map(|up| {
+        let [real, imaginary] = [false, true].map(|is_imaginary| {
             let mut plane = Buffer::scratch(pairs.len());
             kernels::map(&mut plane, pairs, move |pair| {
-                (((pair << up >> 16) * gain + (1 << 15)) >> 16) as i16
+                let [x, y] = halves(pair);
+                ((if is_imaginary { y } else { x } * gain + (1 << 15)) >> 16) as i16
             });
             plane
         });

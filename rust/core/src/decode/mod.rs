@@ -186,7 +186,8 @@ impl Decoder<'_> {
             self.add_facts(&mut exact, changes)?;
             beliefs = next;
             rough.fill(0);
-            if residual.is_silent(&exact.sums()) {
+            let sums = exact.sums();
+            if residual.is_silent(&sums) {
                 // The held facts explain everything, so the doubt about them is void.
                 residual.clear();
                 let firm = |old: &Belief| Belief { held: old.held.clone(), ..Belief::default() };
@@ -195,7 +196,7 @@ impl Decoder<'_> {
                 return Ok(Outcome { beliefs, rounds: round, is_explained: true });
             }
             self.combine(&beliefs, &residual, &mut rough)?;
-            if !residual.advance(&exact.sums(), &rough) || round >= milestone.1 + PATIENCE {
+            if !residual.advance(&sums, &rough) || round >= milestone.1 + PATIENCE {
                 return Ok(Outcome { beliefs: best, rounds: round, is_explained: false });
             }
             let absent: u64 = beliefs.iter().map(|belief| belief.absence as u64).sum();

@@ -6,7 +6,7 @@ mod sums;
 
 use std::borrow::Cow;
 use std::iter::zip;
-use std::ops::Range;
+use std::ops::{Add, Mul, Range, Sub};
 use std::sync::OnceLock;
 
 use crate::buffer::Buffer;
@@ -47,6 +47,15 @@ impl PartialEq for Field {
 
 fn overflow(sum: i128) -> Error {
     Error::Overflow(format!("a sum of {sum} does not fit a field's 64 bits; use smaller weights"))
+}
+
+/// Of two complex numbers.
+#[inline(always)]
+fn product<T>([x, y]: [T; 2], [u, v]: [T; 2]) -> [T; 2]
+where
+    T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>,
+{
+    [x * u - y * v, x * v + y * u]
 }
 
 impl Field {
@@ -223,10 +232,10 @@ impl Field {
     /// The exact complex product with `other`, or with its conjugate.
     pub(crate) fn times(&self, other: &Self, conjugates: bool) -> Result<Self> {
         let sign = if conjugates { -1 } else { 1 };
-        macro_rules! product {
+        macro_rules! product_in {
             ($int:ty, $a:expr, $b:expr) => {{
-                let ([x, y], [u, v]) = ($a.map(<$int>::from), $b.map(<$int>::from));
-                [x * u - y * v * sign as $int, x * v * sign as $int + y * u]
+                let [u, v] = $b.map(<$int>::from);
+                product($a.map(<$int>::from), [u, v * sign as $int])
             }};
         }
         if let (Sums::Short(a), Sums::Short(b)) = (&self.sums, &other.sums) {
@@ -237,14 +246,14 @@ impl Field {
                 a,
                 b,
                 #[inline(always)]
-                move |a: [i16; 2], b: [i16; 2]| product!(i32, a, b),
+                move |a: [i16; 2], b: [i16; 2]| product_in!(i32, a, b),
             );
             return Ok(Self::new(Sums::Medium(sums), 2 * self.bound * other.bound));
         }
         let (a, b) = (self.sums(), other.sums());
         let (a, b) = (a.as_chunks::<2>().0, b.as_chunks::<2>().0);
         if u128::from(self.peak()) * u128::from(other.peak()) >= 1 << 62 {
-            return Self::from_wide(zip(a, b).flat_map(|(a, b)| product!(i128, a, b)));
+            return Self::from_wide(zip(a, b).flat_map(|(a, b)| product_in!(i128, a, b)));
         }
         let mut sums = Buffer::<i64>::scratch(self.sums.len());
         kernels::combine(
@@ -252,7 +261,7 @@ impl Field {
             a,
             b,
             #[inline(always)]
-            move |a, b| product!(i64, a, b),
+            move |a, b| product_in!(i64, a, b),
         );
         Self::from_sums(&sums)
     }

@@ -1,14 +1,13 @@
 //! The operations on a field that round.
 
 use std::iter::zip;
-use std::ops::{Add, Mul, Sub};
 
-use super::Field;
 use super::sums::{Sum, Sums, any_width};
+use super::{Field, product};
 use crate::Result;
 use crate::buffer::Buffer;
 use crate::direction::write_nearest;
-use crate::kernels::{self, AMPLITUDE};
+use crate::kernels::{self, AMPLITUDE, halves};
 use crate::phase::{Levels, Phases, check_same_dim, identity};
 
 /// Turning a pair lengthens a part by at most √2, and a phasor is at most 0.6% too long.
@@ -23,21 +22,6 @@ fn over_amplitude(n: i32) -> i32 {
     // Each round gets seven more bits of 1/127, which is 1/128 + 1/128² + ...
     let m = n + 127 * RAISED + 64;
     (0..3).fold(m >> 7, |quotient, _| (m + quotient) >> 7) - RAISED
-}
-
-/// A pair times a phasor, which is 127 times too long.
-#[inline(always)]
-fn product<T>([x, y]: [T; 2], [cos, sin]: [T; 2]) -> [T; 2]
-where
-    T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>,
-{
-    [x * cos - y * sin, x * sin + y * cos]
-}
-
-/// Two 16-bit numbers that are read as one lane, so that nothing moves between lanes.
-#[inline(always)]
-fn halves(lane: i32) -> [i32; 2] {
-    [lane << 16 >> 16, lane >> 16]
 }
 
 #[inline(always)]

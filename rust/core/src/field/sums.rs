@@ -6,16 +6,14 @@ use bytemuck::Pod;
 
 use crate::buffer::Buffer;
 use crate::kernels::{self, vectorised};
+use crate::wrapping::Wrapping;
 
 /// One width of sum. Its arithmetic wraps, so callers prove headroom first.
-pub trait Sum: Pod + Ord + Into<i64> + Send + Sync {
+pub trait Sum: Pod + Wrapping + Ord + Into<i64> + Send + Sync {
     /// The largest magnitude. The most negative number is left out, so negation is always safe.
     const LIMIT: u64;
 
     fn truncated(wide: i64) -> Self;
-    fn plus(self, other: Self) -> Self;
-    fn minus(self, other: Self) -> Self;
-    fn times(self, other: Self) -> Self;
     /// Divided by `2^shift` and rounded away from zero at a half, which must leave 15 bits.
     fn shrunk(self, shift: u32) -> i16;
     /// The largest of the magnitudes, and their total.
@@ -33,21 +31,6 @@ macro_rules! sum {
             #[inline(always)]
             fn truncated(wide: i64) -> Self {
                 wide as Self
-            }
-
-            #[inline(always)]
-            fn plus(self, other: Self) -> Self {
-                self.wrapping_add(other)
-            }
-
-            #[inline(always)]
-            fn minus(self, other: Self) -> Self {
-                self.wrapping_sub(other)
-            }
-
-            #[inline(always)]
-            fn times(self, other: Self) -> Self {
-                self.wrapping_mul(other)
             }
 
             #[inline(always)]

@@ -151,6 +151,12 @@ pub fn map<A: Copy, T>(out: &mut [T], items: &[A], op: impl Fn(A) -> T + Copy) {
     );
 }
 
+/// Two 16-bit numbers that are read as one lane, so that nothing moves between lanes.
+#[inline(always)]
+pub fn halves(lane: i32) -> [i32; 2] {
+    [lane << 16 >> 16, lane >> 16]
+}
+
 /// Fills `out` from eight SFC64 generators in turn, given each one's three words of state.
 pub fn generate(out: &mut [u8], seeds: &[[u8; BLOCK]; 3]) {
     dispatch!(lanes => loops::generate(lanes, out, seeds))

@@ -3,11 +3,10 @@
 use std::iter::zip;
 use std::ops::AddAssign;
 
-use bytemuck::Pod;
-
 use super::Vectors;
 use crate::Result;
 use crate::buffer::Buffer;
+use crate::field::Sum;
 use crate::kernels::{self, vectorised};
 use crate::quick::mix;
 
@@ -18,26 +17,10 @@ pub enum Counts {
     Long(Buffer<i64>),
 }
 
-pub const SHORT: u64 = i16::MAX as u64;
+const SHORT: u64 = i16::LIMIT;
 
-pub trait Count: Pod + Ord + Sync + From<u8> + Into<i64> + AddAssign {
-    /// The low bits of `count`.
-    fn cut(count: i64) -> Self;
-}
-
-impl Count for i16 {
-    #[inline(always)]
-    fn cut(count: i64) -> Self {
-        count as Self
-    }
-}
-
-impl Count for i64 {
-    #[inline(always)]
-    fn cut(count: i64) -> Self {
-        count
-    }
-}
+pub trait Count: Sum + From<u8> + AddAssign {}
+impl<C: Sum + From<u8> + AddAssign> Count for C {}
 
 /// Evaluates `$body` on the counts, whatever their width.
 macro_rules! on_counts {
@@ -55,7 +38,7 @@ impl Counts {
     pub fn new(counts: &[i64], bound: u64) -> Result<Self> {
         let mut narrowed = Self::zeros(counts.len(), bound)?;
         on_counts!(&mut narrowed, all => {
-            zip(&mut all[..], counts).for_each(|(out, &count)| *out = Count::cut(count));
+            zip(&mut all[..], counts).for_each(|(out, &count)| *out = Sum::truncated(count));
         });
         Ok(narrowed)
     }
@@ -100,7 +83,7 @@ fn widened<C: Count>(counts: &[C]) -> Vec<i64> {
 
 fn add<S: Count, A: Count, B: Count>(sums: &mut [S], a: &[A], b: &[B], sign: i64) {
     for (sum, (&a, &b)) in zip(sums, zip(a, b)) {
-        *sum = S::cut(a.into() + sign * b.into());
+        *sum = S::truncated(a.into() + sign * b.into());
     }
 }
 

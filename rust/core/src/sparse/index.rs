@@ -7,12 +7,14 @@ use bytemuck::Pod;
 use foldhash::HashSet;
 
 use crate::quick::mix;
+use crate::wrapping::Wrapping;
 
 /// Up to this `dim` indices take 16 bits, and a table of all of them stays in cache.
 pub const NARROW_DIM: usize = 1 << 16;
 
 pub trait Index:
     Pod
+    + Wrapping
     + Ord
     + Sync
     + Into<u32>
@@ -26,9 +28,6 @@ pub trait Index:
 
     /// The low bits of `number`.
     fn cut(number: u32) -> Self;
-    fn plus(self, other: Self) -> Self;
-    fn minus(self, other: Self) -> Self;
-    fn times(self, other: Self) -> Self;
 
     #[inline(always)]
     fn at(self) -> usize {
@@ -45,21 +44,6 @@ macro_rules! index {
             #[inline(always)]
             fn cut(number: u32) -> Self {
                 number as Self
-            }
-
-            #[inline(always)]
-            fn plus(self, other: Self) -> Self {
-                self.wrapping_add(other)
-            }
-
-            #[inline(always)]
-            fn minus(self, other: Self) -> Self {
-                self.wrapping_sub(other)
-            }
-
-            #[inline(always)]
-            fn times(self, other: Self) -> Self {
-                self.wrapping_mul(other)
             }
         }
     )+};

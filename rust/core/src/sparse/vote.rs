@@ -99,7 +99,7 @@ fn leaders<C: Count>(counts: &[C], active: usize, least: u64, mut found: impl Fn
         vectorised(
             #[inline(always)]
             || {
-                let (floor, mut over) = (C::cut(floor as i64), 0);
+                let (floor, mut over) = (C::truncated(floor as i64), 0);
                 // A narrow sum keeps up with narrow counts.
                 for run in counts.chunks(1 << 15) {
                     let mut in_run = 0u16;
@@ -115,7 +115,8 @@ fn leaders<C: Count>(counts: &[C], active: usize, least: u64, mut found: impl Fn
     vectorised(
         #[inline(always)]
         || {
-            let floor = C::cut(first(least, highest(counts).into() as u64, are_few_over) as i64);
+            let floor =
+                C::truncated(first(least, highest(counts).into() as u64, are_few_over) as i64);
             find(counts, floor, |at| found(at, counts[at] == floor));
         },
     );
