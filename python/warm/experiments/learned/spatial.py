@@ -171,7 +171,7 @@ def parallax_trial(seed: int, quick: bool, device: str) -> Iterator[Observation]
         "single-table": partial(Placer, table_width=2 * _WIDTH),
     }
     for arm, build in builders.items():
-        with training.seeded(seed, device):
+        with training.seeded(seed, task.device):
             task.fit(model := build(task.vocabulary), position_weight=1)
             outputs, scores = task.examine(arm, model)
             entropy, error = task.losses(outputs.to(task.device), task.test)

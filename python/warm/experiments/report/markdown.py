@@ -53,7 +53,9 @@ def summary_page(results: Sequence[Result], pictures: Mapping[str, Result]) -> s
     for path, result in pictures.items():
         experiment = result.experiment
         parts += [f"## {experiment.name}", plain(f"{experiment.question} {experiment.remarks}")]
-        parts += [f"![{plain(experiment.metric)} for each arm]({path})", *_headlines(result)]
+        parts += [f"![{plain(experiment.metric)} for each arm]({path})"]
+        if headlines := _headlines(result, compare(result)):
+            parts += [*headlines, _how_run(result)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -89,7 +91,6 @@ def _tally(comparisons: Sequence[Comparison]) -> str:
 def _section(result: Result) -> list[str]:
     experiment, comparisons = result.experiment, compare(result)
     arms = [[plain(arm.name), arm.kind, plain(arm.about)] for arm in experiment.arms]
-    theirs = {identity(one.cell): one for one in comparisons}
     parts = [
         f"## {experiment.name}",
         f"**Question.** {plain(experiment.question)}",
@@ -99,11 +100,8 @@ def _section(result: Result) -> list[str]:
         f"**Verdict: {result.verdict}.** {plain(experiment.remarks)}",
         f"- The pass condition {_HOLDS[result.passed]}: {plain(experiment.passes)}.\n"
         f"- The kill condition {_HOLDS[result.killed]}: {plain(experiment.kills)}.",
-        *_headlines(result)[:1],
-        _table(
-            _HEADS,
-            (_row(result, cell, theirs.get(identity(cell))) for cell in _in_order(result)),
-        ),
+        *_headlines(result, comparisons),
+        _figures(result, _in_order(result), comparisons),
     ]
     differing = [
         (one.cell, one.explanation or "We have not found the cause.")
@@ -121,11 +119,16 @@ def _how_run(result: Result) -> str:
     )
 
 
-def _headlines(result: Result) -> list[str]:
-    experiment, theirs = result.experiment, {identity(one.cell): one for one in compare(result)}
+def _headlines(result: Result, comparisons: Sequence[Comparison]) -> list[str]:
+    experiment = result.experiment
     picked = (pick.among(result.figures, experiment.metric) for pick in experiment.headlines)
-    rows = [_row(result, cell, theirs.get(identity(cell))) for cells in picked for cell in cells]
-    return [_table(_HEADS, rows), _how_run(result)] if rows else []
+    cells = [cell for some in picked for cell in some]
+    return [_figures(result, cells, comparisons)] if cells else []
+
+
+def _figures(result: Result, cells: Iterable[Cell], comparisons: Sequence[Comparison]) -> str:
+    theirs = {identity(one.cell): one for one in comparisons}
+    return _table(_HEADS, (_row(result, cell, theirs.get(identity(cell))) for cell in cells))
 
 
 def _in_order(result: Result) -> list[Cell]:
